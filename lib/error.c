@@ -1,0 +1,11 @@
+#include "lib/error.h"
+
+void error_set(struct error *error, const char *format, ...)
+{
+    struct error fresh;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fresh.text, sizeof fresh.text, format, arguments);
+    va_end(arguments);
+    *error = fresh;
+}

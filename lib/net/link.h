@@ -1,0 +1,37 @@
+/* Frames between two of our processes: a 32-bit length, a type, a body.
+ *
+ * A link is always read, and sending never fails: a broken link shows as `lost`. Frames sent in one
+ * turn of the loop leave in one write. A handler may free the link. */
+#pragma once
+
+#include "lib/net/seal.h"
+#include "lib/stream.h"
+#include "lib/wire.h"
+
+enum {
+    LINK_FRAME_MAX = 1 << 30, /* a barrier of a million ranks that put a kilobyte each */
+    LINK_FIRST_TYPE = 8,      /* lower types are the link's own */
+};
+
+enum link_loss { LINK_CLOSED, LINK_SILENT, LINK_GARBLED };
+
+struct link;
+
+struct link_handler {
+    /* `body` lasts for the call. False means it made no sense, and the link is lost as garbled. */
+    bool (*frame)(void *arg, uint8_t type, struct reader *body);
+    void (*lost)(void *arg, enum link_loss how); /* once, after every frame that arrived */
+};
+
+/* Takes over the stream and the seal, which may be NULL. */
+NEVER_NULL struct link *link_new(struct event_base *loop, struct stream *stream, struct seal *seal);
+void link_watch(struct link *link, const struct link_handler *handler, void *arg);
+void link_send(struct link *link, struct frame *frame);
+os_handle link_input_handle(const struct link *link);
+void link_free(struct link *link); /* first writes what it can without waiting */
+
+/* Sends heartbeats, and counts the link lost after that much silence while this process runs. Both
+ * ends set the same time; a later call replaces it. */
+void link_limit_silence(struct link *link, uint64_t milliseconds);
+/* Warns the peer that this process may be stopped from outside, or that this is over. */
+void link_announce_pause(struct link *link, bool paused);

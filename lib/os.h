@@ -1,0 +1,43 @@
+/* What portable code asks of the operating system, processes aside. All text is UTF-8. */
+#pragma once
+
+#include "lib/error.h"
+#include "lib/strlist.h"
+
+#include <stdint.h>
+
+typedef intptr_t os_handle; /* a descriptor, or a Windows HANDLE */
+#define NO_HANDLE ((os_handle)-1)
+
+struct os_traits {
+    const char *program_suffix; /* "" or ".exe" */
+    const char *path_separator; /* between the entries of PATH */
+    bool variables_ignore_case; /* in their names */
+    bool kills_look_like_exits; /* so that any failing status may be a kill */
+    bool inherits_sockets;      /* PMI_FD works */
+    uint32_t exit_code_mask;    /* the bits of an exit code that a parent sees */
+};
+extern const struct os_traits os_traits;
+
+/* Each program defines this. The system's entry point readies the process and calls it. */
+int program_main(int argc, char **argv);
+
+uint64_t os_now_ms(void); /* monotonic */
+uint32_t os_pid(void);
+bool os_random(void *bytes, size_t length, struct error *error);
+NEVER_NULL char *os_host_name(void); /* asks no resolver */
+
+const char *os_getenv(const char *name);
+void os_environment(struct strlist *variables); /* appends NAME=VALUE for each */
+
+char *os_current_directory(struct error *error); /* spelled as $PWD, if that names it */
+/* The path of one of our programs, which lie beside the running one, links followed. */
+char *os_sibling_program(const char *name, struct error *error);
+bool os_path_is_absolute(const char *path);
+NEVER_NULL char *os_path_join(const char *directory, const char *path); /* `path` if absolute */
+FILE *os_fopen(const char *path, const char *mode); /* not inherited; sets errno */
+
+bool os_is_terminal(FILE *file);
+bool os_outputs_are_one_file(void); /* stdout and stderr */
+/* Writes to stderr, and gives up after two seconds if nobody reads. */
+void os_complain(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -1,0 +1,40 @@
+/* Signals and exit statuses as they travel between nodes: by Linux's numbers, on every system. */
+#pragma once
+
+#include "lib/wire.h"
+
+enum {
+    SIGNAL_HUP = 1,
+    SIGNAL_INT = 2,
+    SIGNAL_QUIT = 3,
+    SIGNAL_KILL = 9,
+    SIGNAL_USR1 = 10,
+    SIGNAL_USR2 = 12,
+    SIGNAL_PIPE = 13,
+    SIGNAL_ALRM = 14,
+    SIGNAL_TERM = 15,
+    SIGNAL_CONT = 18,
+    SIGNAL_STOP = 19,
+    SIGNAL_TSTP = 20,
+    SIGNAL_LIMIT = 65,
+};
+
+struct signal_name {
+    char text[16];
+};
+
+struct signal_name signal_name(int signal);       /* "SIGTERM" */
+bool signal_parse(const char *text, int *signal); /* "TERM", "sigterm" or "15" */
+bool signal_asks_to_end(int signal);              /* INT, TERM, HUP, QUIT */
+
+struct exit_status {
+    uint32_t code; /* all 32 bits on Windows */
+    int signal;    /* not 0 if a signal killed it */
+};
+
+bool exit_status_ok(struct exit_status status);
+/* "exited with status 3", "was killed by SIGSEGV (signal 11)", "crashed with 0xC0000005 (...)" */
+NEVER_NULL char *exit_status_describe(struct exit_status status);
+
+void put_exit_status(struct buf *out, struct exit_status status);
+struct exit_status get_exit_status(struct reader *in);

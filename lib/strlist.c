@@ -1,0 +1,66 @@
+#include "lib/strlist.h"
+
+#include "lib/buf.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void strlist_take(struct strlist *list, char *text)
+{
+    list->items = array_grow(list->items, list->count + 1, sizeof *list->items);
+    list->items[list->count++] = text;
+}
+
+void strlist_add(struct strlist *list, const char *text)
+{
+    strlist_take(list, xstrdup(text));
+}
+
+void strlist_addf(struct strlist *list, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    strlist_take(list, xvasprintf(format, arguments));
+    va_end(arguments);
+}
+
+void strlist_extend(struct strlist *list, const struct strlist *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        strlist_add(list, more->items[i]);
+}
+
+void strlist_split(struct strlist *list, const char *text, const char *separators)
+{
+    while (*(text += strspn(text, separators))) {
+        size_t length = strcspn(text, separators);
+        strlist_take(list, xstrndup(text, length));
+        text += length;
+    }
+}
+
+bool strlist_contains(const struct strlist *list, const char *text)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], text) == 0)
+            return true;
+    return false;
+}
+
+char *strlist_join(const struct strlist *list, const char *separator)
+{
+    struct buf joined = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        buf_add_text(&joined, i ? separator : "");
+        buf_add_text(&joined, list->items[i]);
+    }
+    return buf_release(&joined);
+}
+
+void strlist_free(struct strlist *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (struct strlist){0};
+}

@@ -1,0 +1,1 @@
+AC_DEFUN([IOLAUS_MUNGE], [])

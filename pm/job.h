@@ -1,0 +1,65 @@
+/* The job as mpiexec knows it, without I/O: it hears what the proxies report, decides when the job
+ * ends, and remembers why. */
+#pragma once
+
+#include "lib/signals.h"
+#include "pm/plan.h"
+#include "pm/protocol.h"
+#include "pm/request.h"
+
+struct job;
+
+struct job_ops {
+    void (*send)(void *arg, struct frame *frame); /* to the root proxy */
+    /* The ranks of `world` on `node` run; `pids` holds a u32 for each, in rank order. */
+    void (*node_started)(void *arg, const struct world *world, uint32_t node, struct reader pids);
+    void (*world_started)(void *arg, const struct world *world);
+    void (*world_ended)(void *arg, uint32_t world);
+    /* To be answered, now or later, with job_reply or job_spawn. */
+    void (*request)(void *arg, struct ticket ticket, const struct request *request);
+    void (*notice)(void *arg, const char *text);
+    void (*ending)(void *arg, enum ending ending); /* at each step; see job_cause */
+};
+
+/* Borrows the plan, and takes over its world. */
+NEVER_NULL struct job *job_new(struct plan *plan, const struct job_ops *ops, void *arg);
+void job_free(struct job *job);
+void job_start(struct job *job);
+bool job_receive(struct job *job, uint8_t type, struct reader *body); /* false: bad, or not ours */
+
+const struct world *job_world(const struct job *job, uint32_t id); /* NULL if it has ended */
+uint32_t job_load(const struct job *job, uint32_t node);           /* its living ranks */
+
+void job_reply(struct job *job, struct ticket ticket, bool ok, const char *text);
+/* Takes over `world`, whose nodes are in the plan's cluster, which may have grown. Starts it, and
+ * answers the ticket when all its ranks run or one cannot. */
+void job_spawn(struct job *job, struct ticket ticket, struct world *world);
+
+void job_signal(struct job *job, int signal); /* to every rank */
+/* A signal asks the job to end. `host` is where it arrived, or NULL for mpiexec itself. */
+void job_interrupt(struct job *job, int signal, const char *host);
+void job_time_out(struct job *job);
+void job_fail(struct job *job, uint32_t status, const char *format, ...) PRINTF_LIKE(3, 4);
+
+enum cause_kind {
+    CAUSE_NONE,
+    CAUSE_STATUS, /* a rank failed, and the rest ran on */
+    CAUSE_RANK,   /* a rank's exit or death ended the job */
+    CAUSE_ABORT,
+    CAUSE_REQUEST, /* a signal */
+    CAUSE_TIMEOUT,
+    CAUSE_FAULT, /* of ours, of a node, or of a start */
+};
+
+struct cause {
+    enum cause_kind kind;
+    struct exit_status status; /* for mpiexec to exit with */
+    char *text;
+    uint32_t node, pid; /* of the rank, if a rank is the cause */
+};
+
+const struct cause *job_cause(const struct job *job); /* the first */
+enum ending job_ending(const struct job *job);
+uint32_t job_exit_code(const struct job *job);
+/* The first world's statuses by rank, if the plan has print_exit_codes; else NULL. */
+const struct exit_status *job_statuses(const struct job *job);

@@ -1,0 +1,43 @@
+/* Which rank runs on which node, in a form that does not grow with the number of ranks. */
+#pragma once
+
+#include "lib/ranges.h"
+
+/* `each` ranks on every one of `nodes` nodes, from `first_node` up. */
+struct block {
+    uint32_t first_node, nodes, each;
+    uint64_t start; /* how many ranks the blocks before it place */
+};
+
+/* One round of blocks, which repeats for as long as there are ranks. Zeroed is empty. */
+struct rankmap {
+    struct block *blocks;
+    size_t count;
+    uint64_t period; /* ranks in a round */
+};
+
+void rankmap_add(struct rankmap *map, uint32_t first_node, uint32_t nodes, uint32_t each);
+void rankmap_free(struct rankmap *map);
+
+/* Consecutive runs of ranks, each dealt by a rank map. Zeroed is empty. */
+struct layout {
+    struct stretch *stretches;
+    size_t count;
+    uint32_t size; /* ranks in all */
+};
+
+/* Places `count` more ranks by `map`, starting `skip` places into it. */
+void layout_extend(struct layout *layout, const struct rankmap *map, uint64_t skip, uint32_t count);
+void layout_free(struct layout *layout);
+
+uint32_t layout_node_of(const struct layout *layout, uint32_t rank);
+void layout_nodes(const struct layout *layout, struct ranges *nodes); /* adds those with a rank */
+void layout_ranks_on(const struct layout *layout, uint32_t node, struct ranges *ranks);
+/* How many ranks the nodes have together, at a cost that depends on neither number. */
+uint32_t layout_count_on(const struct layout *layout, const struct ranges *nodes);
+
+/* The value of PMI_process_mapping, or NULL if it is too long for some MPI library. */
+char *layout_process_mapping(const struct layout *layout);
+
+void put_layout(struct buf *out, const struct layout *layout);
+void get_layout(struct reader *in, struct layout *layout); /* turns `in` bad unless it is sound */

@@ -1,0 +1,70 @@
+/* The frames between mpiexec and the proxies, with their fields.
+ *
+ * A proxy reports and mpiexec decides. A proxy ends its part of a job unasked only when it has lost
+ * its parent or its guardian. "Root" is the proxy that mpiexec itself started. */
+#pragma once
+
+#include "lib/net/link.h"
+
+enum { PROTOCOL_VERSION = 1 }; /* proxies of another version are refused in the greeting */
+
+enum message {
+    /* Down the tree. */
+    MSG_SETUP = LINK_FIRST_TYPE, /* u8 is root, settings, hosts: its own, or none for a bare root */
+    MSG_NODES,                   /* hosts: start proxies on them */
+    MSG_WORLD,                   /* world: start its ranks */
+    MSG_WORLD_CANCEL,            /* u32 world: kill its ranks, and start no more */
+    MSG_WORLD_END,               /* u32 world: all its ranks have exited; forget it */
+    MSG_RELEASE,                 /* bytes group, bytes pairs, bytes data */
+    MSG_REPLY,                   /* u32 node, u32 serial, u8 ok, text */
+    MSG_DEAD_RANK,               /* u32 world, u32 rank: under -disable-auto-cleanup */
+    MSG_SIGNAL,                  /* u32 signal, u32 world or NONE for all, ranges of ranks */
+    MSG_END,                     /* u32 enum ending, u32 signal */
+    MSG_STDIN,                   /* the bytes; none at the end */
+    MSG_OUTPUT_CREDIT,           /* u32 lane, u32 bytes */
+    MSG_SAY,                     /* text: for the root to print between the ranks' lines */
+    MSG_SHOW_STACKS,             /* for the root, which prints them and answers MSG_STACKS_SHOWN */
+
+    /* Up the tree. */
+    MSG_STARTED,        /* u32 world, u32 node, u32 count, and a u32 pid for each rank there */
+    MSG_START_FAILED,   /* u32 world, u32 node, u32 rank, u32 exit status, text */
+    MSG_INITIALISED,    /* u32 world: the first of its ranks has */
+    MSG_EXITED,         /* u32 world, u32 rank, u32 pid, exit status, u32 phase, u8 may be a kill */
+    MSG_ABORTED,        /* u32 world, u32 rank, u32 pid, u32 code, optional text */
+    MSG_RANK_FAULT,     /* u32 world, u32 rank, u32 pid, text */
+    MSG_FAULT,          /* u32 exit status, text */
+    MSG_UNREACHABLE,    /* ranges of nodes, text: their proxies never came up */
+    MSG_INTERRUPTED,    /* u32 node, u32 signal: a proxy was asked to end */
+    MSG_NOTICE,         /* text, for the user */
+    MSG_LEFTOVERS,      /* u32 node, text: processes that outstayed -linger */
+    MSG_BARRIER_OPEN,   /* bytes group: some rank waits in it */
+    MSG_BARRIER_IN,     /* bytes group, bytes pairs, bytes data: the whole subtree does */
+    MSG_BARRIER_CLOSED, /* bytes group; from the root only */
+    MSG_REQUEST,        /* u32 node, u32 serial, u32 world, u32 rank, request */
+    MSG_ORPHANS,        /* hosts that an inner proxy cannot reach: the root starts them */
+    MSG_OUTPUT,         /* see proxy/output.h */
+    MSG_STDIN_TAKEN,    /* u64 bytes that every reader below has taken; all ones if none is left */
+    MSG_STOPPED,        /* from the root only: MSG_SIGNAL with STOP is done */
+    MSG_STACKS_SHOWN,
+    MSG_PROFILE, /* u64 PMI requests served, for -profile */
+    MSG_SWEPT,   /* from the root only: no process is left there; output may be */
+    MSG_BYE,     /* the subtree has ended and said all; close the link */
+
+    /* Either way, for a service of the proxy: see proxy/service.h. */
+    MSG_INSPECT,
+    MSG_PMIX,
+};
+
+/* From the most patient to the least. A later MSG_END can only move on. */
+enum ending {
+    ENDING_NOT_YET,
+    ENDING_LINGER,  /* the ranks are done: -linger, then as a failure */
+    ENDING_REQUEST, /* the signal, -grace, KILL */
+    ENDING_FAILURE, /* TERM, FAILURE_GRACE_MS, KILL */
+    ENDING_KILL,
+};
+
+enum {
+    FAILURE_GRACE_MS = 1000,
+    STDIN_WINDOW = 1 << 20, /* how far mpiexec reads ahead of the slowest rank */
+};

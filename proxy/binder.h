@@ -1,0 +1,16 @@
+/* Applies pm/placement/binding.h to this machine. */
+#pragma once
+
+#include "pm/placement/binding.h"
+
+struct binder;
+
+/* `host_binding` replaces -bind-to, if not NULL. The topology is loaded only if it is needed. */
+struct binder *binder_new(const struct binding_settings *settings, const char *host_binding,
+                          struct error *error);
+void binder_free(struct binder *binder);
+
+/* `index` counts the ranks of this node. `environment` is the rank's so far, NULL-terminated, and
+ * tells which GPUs the scheduler granted. */
+bool binder_bind(struct binder *binder, uint32_t index, char *const *environment,
+                 struct binding *binding, struct error *error);

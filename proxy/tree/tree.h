@@ -1,0 +1,44 @@
+/* Starts the proxies below this one, and keeps the links to them and the programs that started
+ * them. Handlers run from the loop, never inside a call made here. */
+#pragma once
+
+#include "launcher/process.h"
+#include "lib/net/link.h"
+#include "pm/placement/hosts.h"
+#include "pm/settings.h"
+
+struct secret;
+struct tree;
+struct branch; /* one child proxy, and the hosts that are to hang below it */
+
+struct tree_handler {
+    /* The link to the proxy of hosts[0] is up. What it returns is `child` in the next two. */
+    void *(*linked)(void *arg, struct branch *branch, const struct hosts *hosts);
+    bool (*frame)(void *child, uint8_t type, struct reader *body); /* all but MSG_BYE */
+    /* The branch is gone. `why` is NULL after MSG_BYE; else it names the node and the cause. */
+    void (*closed)(void *child, const char *why);
+    /* No link came up, and `why` says what to do. An inner proxy gets `orphaned` instead. */
+    void (*unreachable)(void *arg, const struct hosts *hosts, const char *why);
+    void (*orphaned)(void *arg, const struct hosts *hosts);
+    void (*notice)(void *arg, const char *text); /* for the user */
+    void (*idle)(void *arg);                     /* tree_is_idle has become true */
+};
+
+/* Costs nothing until tree_start. `secret` is the uplink's, and NULL in the root. */
+NEVER_NULL struct tree *tree_new(struct event_base *loop, struct family *family,
+                                 const struct settings *settings, bool is_root,
+                                 const struct secret *secret, const struct tree_handler *handler,
+                                 void *arg);
+void tree_free(struct tree *tree);
+
+/* May come again: for a spawn, and in the root for orphans. */
+void tree_start(struct tree *tree, const struct hosts *hosts);
+/* The job is ending: gives up, in silence, the launches that have no link yet. With `hurry`, a
+ * child is counted lost after HURRIED_SILENCE_MS, not -node-timeout. */
+void tree_end(struct tree *tree, bool hurry);
+void tree_announce_pause(struct tree *tree, bool paused); /* on every link */
+bool tree_is_idle(const struct tree *tree); /* no link, launch or starting program is left */
+
+void branch_send(struct branch *branch, struct frame *frame);
+
+enum { HURRIED_SILENCE_MS = 5000 };
