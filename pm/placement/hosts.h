@@ -33,3 +33,35 @@ struct cluster {
 };
 
 void cluster_free(struct cluster *cluster);
+
+/* Lists `host` once more, with `slots` slots. Copies it, ignoring `node`. Refuses a name, login or
+ * address that a shell or ssh could take for anything else. */
+bool cluster_add(struct cluster *cluster, const struct host *host, uint32_t slots,
+                 struct error *error);
+bool cluster_add_name(struct cluster *cluster, const char *name, uint32_t slots,
+                      struct error *error);
+bool cluster_find(const struct cluster *cluster, const char *name, uint32_t *node);
+
+/* "a:2,n[01-16]:4,[::1]". The caller puts the option's name before the error. */
+bool cluster_parse_list(struct cluster *cluster, const char *list, struct error *error);
+/* `text` is from textfile_read. Errors start with "FILE:LINE: ". It may name no host at all. */
+bool cluster_parse_file(struct cluster *cluster, const char *text, const char *file_name,
+                        struct error *error);
+
+/* -ppn: every node gets `slots` slots, which is not 0, side by side. */
+void cluster_set_slots(struct cluster *cluster, uint32_t slots);
+/* These two renumber the nodes. */
+void cluster_order(struct cluster *cluster, bool descending); /* by slots; ties keep their order */
+void cluster_drop(struct cluster *cluster, const struct ranges *nodes); /* may leave it empty */
+
+/* For a section's or a spawn's own hosts, parsed into `part`: adds its slots to `slots`, by the
+ * node numbers of `cluster`. Hosts that `cluster` lacks join it, but not its own slots. Any name of
+ * `this_host` finds the node that is listed under another. */
+bool cluster_merge(struct cluster *cluster, const struct cluster *part, const char *this_host,
+                   struct rankmap *slots, struct error *error);
+
+/* Whether `name` means the machine that os_host_name calls `this_host`. Asks no resolver. */
+bool host_is_local(const char *name, const char *this_host);
+/* Adds the nodes that are this machine. One with a login is not: only ssh can change user. */
+void cluster_local_nodes(const struct cluster *cluster, const char *this_host,
+                         struct ranges *nodes);

@@ -1,6 +1,7 @@
 /* Which rank runs on which node, in a form that does not grow with the number of ranks. */
 #pragma once
 
+#include "lib/error.h"
 #include "lib/ranges.h"
 
 /* `each` ranks on every one of `nodes` nodes, from `first_node` up. */
@@ -18,6 +19,9 @@ struct rankmap {
 
 void rankmap_add(struct rankmap *map, uint32_t first_node, uint32_t nodes, uint32_t each);
 void rankmap_free(struct rankmap *map);
+/* -rankmap, over nodes 0 to `node_count` - 1: "0,1,1", "(vector,(0,2,2))", "[0,1]x2,1". The caller
+ * puts the option's name before the error, and frees `map` whatever the result. */
+bool rankmap_parse(struct rankmap *map, const char *text, uint32_t node_count, struct error *error);
 
 /* Consecutive runs of ranks, each dealt by a rank map. Zeroed is empty. */
 struct layout {
@@ -26,8 +30,15 @@ struct layout {
     uint32_t size; /* ranks in all */
 };
 
-/* Places `count` more ranks by `map`, starting `skip` places into it. */
+/* Places `count` more ranks by `map`, starting `skip` places into it. Copies the map, which
+ * is not empty. The caller keeps the size within MAX_RANKS. */
 void layout_extend(struct layout *layout, const struct rankmap *map, uint64_t skip, uint32_t count);
+/* For a spawn: takes the free slots of `map` first, then wraps around. `load` counts the ranks of
+ * each of the cluster's nodes, and gains the new ones. */
+void layout_extend_free(struct layout *layout, const struct rankmap *map, uint32_t *load,
+                        uint32_t count);
+/* Refuses a layout that puts more than MAX_LOCAL_RANKS on a node. */
+bool layout_check(const struct layout *layout, struct error *error);
 void layout_free(struct layout *layout);
 
 uint32_t layout_node_of(const struct layout *layout, uint32_t rank);
