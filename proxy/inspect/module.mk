@@ -1,0 +1,1 @@
+libiolaus_a_SOURCES += launcher/control.h
