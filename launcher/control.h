@@ -16,9 +16,9 @@ struct control *control_listen(struct event_base *loop, const char *name,
                                struct error *error);
 void control_free(struct control *control); /* may be NULL */
 
-/* Adds the address of each endpoint on this machine that claims to be our user's, or for root,
- * anybody's. An address is for control_connect alone. */
-bool control_list(struct strlist *addresses, struct error *error);
+/* Adds the address of each endpoint on this machine that claims to be our user's. With `everybody`,
+ * root gets those of other users too. An address is for control_connect alone. */
+bool control_list(bool everybody, struct strlist *addresses, struct error *error);
 /* NULL if the endpoint has gone, or is not the user's that it claims to be. */
 struct stream *control_connect(struct event_base *loop, const char *address);
 
