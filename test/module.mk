@@ -1,0 +1,17 @@
+if LINUX
+check_PROGRAMS += test/tools/pmi-client test/tools/rank
+endif
+
+# By pattern, so that a new test needs no line here.
+dist-hook: dist-tests
+dist-tests:
+	cd $(srcdir) && find test -type f \( -name '*.bats' -o -name '*.bash' -o -name '*.[ch]' \
+		-o -name '*.py' \) -exec cp -pf --parents -t "$(abs_builddir)/$(distdir)" {} +
+
+EXTRA_DIST += test/peers test/run
+
+# `make check ONLY='stdin wire_test'` runs only those.
+check-local: $(check_PROGRAMS)
+	IOLAUS_BUILD=. $(srcdir)/test/run $(ONLY)
+
+.PHONY: dist-tests
