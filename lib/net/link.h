@@ -25,13 +25,15 @@ struct link_handler {
 
 /* Takes over the stream and the seal, which may be NULL. */
 NEVER_NULL struct link *link_new(struct event_base *loop, struct stream *stream, struct seal *seal);
+/* Nothing is read before this. A NULL handler holds back what has arrived for the next one. */
 void link_watch(struct link *link, const struct link_handler *handler, void *arg);
+void link_limit_frames(struct link *link, uint32_t bytes); /* that arrive; at first LINK_FRAME_MAX */
 void link_send(struct link *link, struct frame *frame);
 os_handle link_input_handle(const struct link *link);
 void link_free(struct link *link); /* first writes what it can without waiting */
 
-/* Sends heartbeats, and counts the link lost after that much silence while this process runs. Both
- * ends set the same time; a later call replaces it. */
+/* Asks the peer for heartbeats, and counts the link lost after a little more than that much silence
+ * while this process runs. A later call replaces the time. */
 void link_limit_silence(struct link *link, uint64_t milliseconds);
 /* Warns the peer that this process may be stopped from outside, or that this is over. */
 void link_announce_pause(struct link *link, bool paused);
