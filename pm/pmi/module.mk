@@ -1,0 +1,7 @@
+libiolaus_a_SOURCES += \
+	pm/pmi/engine.h \
+	pm/pmi/message.c pm/pmi/message.h \
+	pm/pmi/pmi1.c \
+	pm/pmi/pmi2.c \
+	pm/pmi/session.c pm/pmi/session.h \
+	pm/pmi/spawn.c pm/pmi/spawn.h

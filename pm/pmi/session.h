@@ -8,7 +8,7 @@ struct pmi_session;
 
 enum pmi_opening {
     PMI_OPEN_FD,        /* the rank speaks first, with init */
-    PMI_OPEN_PORT,      /* its initack has been read; this answers it */
+    PMI_OPEN_PORT,      /* feed it the message that named the rank: initack or fullinit */
     PMI_OPEN_SINGLETON, /* we speak first, with singinit */
 };
 
