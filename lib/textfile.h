@@ -24,4 +24,6 @@ struct lines {
 
 /* A copy of the next line without its ending, which the caller may write to; NULL at the end. */
 char *lines_next(struct lines *lines);
+/* Puts "FILE:LINE: " before the error. */
+void lines_blame(const struct lines *lines, const char *file_name, struct error *error);
 void lines_free(struct lines *lines);

@@ -3,6 +3,7 @@
 
 #include "lib/error.h"
 #include "lib/table.h"
+#include "pm/placement/hostname.h"
 #include "pm/placement/layout.h"
 
 struct host {
@@ -29,7 +30,8 @@ void get_hosts(struct reader *in, struct hosts *hosts);
 struct cluster {
     struct hosts hosts;   /* hosts.items[n].node == n */
     struct rankmap slots; /* one round of the host list, in its order */
-    struct table by_name;
+    struct table by_name; /* in lower case */
+    size_t mentions;      /* of any host, so far */
 };
 
 void cluster_free(struct cluster *cluster);
@@ -40,6 +42,8 @@ bool cluster_add(struct cluster *cluster, const struct host *host, uint32_t slot
                  struct error *error);
 bool cluster_add_name(struct cluster *cluster, const char *name, uint32_t slots,
                       struct error *error);
+/* One slot on this machine, as "localhost" if its own name is one that cluster_add refuses. */
+void cluster_add_this_host(struct cluster *cluster, const char *this_host);
 bool cluster_find(const struct cluster *cluster, const char *name, uint32_t *node);
 
 /* "a:2,n[01-16]:4,[::1]". The caller puts the option's name before the error. */
@@ -60,8 +64,6 @@ void cluster_drop(struct cluster *cluster, const struct ranges *nodes); /* may l
 bool cluster_merge(struct cluster *cluster, const struct cluster *part, const char *this_host,
                    struct rankmap *slots, struct error *error);
 
-/* Whether `name` means the machine that os_host_name calls `this_host`. Asks no resolver. */
-bool host_is_local(const char *name, const char *this_host);
 /* Adds the nodes that are this machine. One with a login is not: only ssh can change user. */
 void cluster_local_nodes(const struct cluster *cluster, const char *this_host,
                          struct ranges *nodes);

@@ -1,27 +1,8 @@
 /* Which rank runs on which node, in a form that does not grow with the number of ranks. */
 #pragma once
 
-#include "lib/error.h"
 #include "lib/ranges.h"
-
-/* `each` ranks on every one of `nodes` nodes, from `first_node` up. */
-struct block {
-    uint32_t first_node, nodes, each;
-    uint64_t start; /* how many ranks the blocks before it place */
-};
-
-/* One round of blocks, which repeats for as long as there are ranks. Zeroed is empty. */
-struct rankmap {
-    struct block *blocks;
-    size_t count;
-    uint64_t period; /* ranks in a round */
-};
-
-void rankmap_add(struct rankmap *map, uint32_t first_node, uint32_t nodes, uint32_t each);
-void rankmap_free(struct rankmap *map);
-/* -rankmap, over nodes 0 to `node_count` - 1: "0,1,1", "(vector,(0,2,2))", "[0,1]x2,1". The caller
- * puts the option's name before the error, and frees `map` whatever the result. */
-bool rankmap_parse(struct rankmap *map, const char *text, uint32_t node_count, struct error *error);
+#include "pm/placement/rankmap.h"
 
 /* Consecutive runs of ranks, each dealt by a rank map. Zeroed is empty. */
 struct layout {
@@ -41,7 +22,7 @@ void layout_extend_free(struct layout *layout, const struct rankmap *map, uint32
 bool layout_check(const struct layout *layout, struct error *error);
 void layout_free(struct layout *layout);
 
-uint32_t layout_node_of(const struct layout *layout, uint32_t rank);
+uint32_t layout_node_of(const struct layout *layout, uint32_t rank);  /* UINT32_MAX past the end */
 void layout_nodes(const struct layout *layout, struct ranges *nodes); /* adds those with a rank */
 void layout_ranks_on(const struct layout *layout, uint32_t node, struct ranges *ranks);
 /* How many ranks the nodes have together, at a cost that depends on neither number. */
