@@ -1,0 +1,4 @@
+libiolaus_a_SOURCES += \
+	pm/names.c pm/names.h \
+	ui/requests/requests.c ui/requests/requests.h \
+	ui/requests/spawn.c ui/requests/spawn.h

@@ -1,0 +1,54 @@
+#include "ui/requests/requests.h"
+
+#include "pm/names.h"
+#include "ui/requests/spawn.h"
+
+#include <stdlib.h>
+
+struct requests {
+    struct event_base *loop;
+    struct plan *plan;
+    struct job *job;
+    struct names names;
+    struct names_user user;
+};
+
+static void reply(void *job, struct ticket ticket, bool ok, const char *text)
+{
+    job_reply(job, ticket, ok, text);
+}
+
+struct requests *requests_new(struct event_base *loop, struct plan *plan, struct job *job)
+{
+    struct requests *requests = xmalloc(sizeof *requests);
+    *requests = (struct requests){.loop = loop, .plan = plan, .job = job, .user = {reply, job}};
+    return requests;
+}
+
+static void spawn(struct requests *requests, struct ticket ticket, const struct request *request)
+{
+    struct world world = {0};
+    struct error error;
+    if (spawn_plan(requests->plan, requests->job, ticket, request, &world, &error)) {
+        job_spawn(requests->job, ticket, &world);
+    } else {
+        world_free(&world);
+        job_reply(requests->job, ticket, false, error.text);
+    }
+}
+
+void requests_handle(struct requests *requests, struct ticket ticket, const struct request *request)
+{
+    if (request->kind == REQUEST_SPAWN)
+        spawn(requests, ticket, request);
+    else
+        names_serve(&requests->names, &requests->user, ticket, request);
+}
+
+void requests_free(struct requests *requests)
+{
+    if (!requests)
+        return;
+    names_free(&requests->names);
+    free(requests);
+}
