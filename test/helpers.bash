@@ -69,6 +69,9 @@ lacking() {
 need() { command -v "$1" >/dev/null || lacking "$1: apt-get install ${2:-$1}"; }
 
 need_root() { ((EUID == 0)) || lacking root; }
+need_namespaces() { as_user unshare -Urpf --mount-proc true || lacking "user namespaces"; }
+
+is_sanitized() { grep -q __asan_init "$BUILD/bin/mpiexec.iolaus"; }
 
 # Checks
 
@@ -91,6 +94,21 @@ contains() {
 # matches TEXT EXTENDED-REGEX
 matches() { [[ $1 =~ $2 ]] || fail "no match for /$2/ in:"$'\n'"$1"; }
 
+# one_message PART...: of the lines in $stderr, just one is ours, and it has each part.
+one_message() {
+    local ours
+    ours=$(grep '^mpiexec: ' <<<"$stderr") || true
+    [[ -n $ours && $ours != *$'\n'* ]] || fail "not one message in:"$'\n'"$stderr" || return
+    contains "$ours" "$@"
+}
+
+# launch STATUS ARGUMENT...: runs mpiexec, which must return that status and leave nothing.
+launch() {
+    run --separate-stderr as_user mpiexec "${@:2}"
+    ((status == $1)) || fail "mpiexec returned $status, not $1" || return
+    none_left || fail "mpiexec returned before all its processes had ended"
+}
+
 # The last command's stdout, with its lines in order.
 sorted() { sort -V <<<"$output"; }
 
@@ -107,10 +125,9 @@ wait_for() {
 
 # Prints the pid of each live process that has this test's tag, or a tag that extends it by "/...".
 tagged() {
-    local tag=${TESTBED_TAG:?} file
-    for file in $(TESTBED_TAG='' grep -lszE "^TESTBED_TAG=$tag(/|\$)" /proc/[0-9]*/environ); do
-        echo "${file//[^0-9]/}"
-    done
+    local tag=${TESTBED_TAG:?} files
+    files=$(TESTBED_TAG='' grep -lszE "^TESTBED_TAG=$tag(/|\$)" /proc/[0-9]*/environ) || true
+    [[ -z $files ]] || echo "${files//[a-z\/]/}"
 }
 
 none_left() { [[ -z $(tagged) ]]; }

@@ -1,5 +1,5 @@
 if LINUX
-check_PROGRAMS += test/tools/pmi-client test/tools/rank
+check_PROGRAMS += test/tools/old-kernel test/tools/pmi-client test/tools/rank
 endif
 
 # By pattern, so that a new test needs no line here.
