@@ -1,1 +1,26 @@
-libiolaus_a_SOURCES += launcher/control.h
+libiolaus_a_SOURCES += \
+	launcher/control.h \
+	proxy/inspect/calltree.c proxy/inspect/calltree.h \
+	proxy/inspect/findings.c proxy/inspect/findings.h \
+	proxy/inspect/inquiry.c proxy/inspect/inquiry.h \
+	proxy/inspect/inspect.c proxy/inspect/inspect.h \
+	proxy/inspect/query.c proxy/inspect/query.h \
+	proxy/inspect/report.c proxy/inspect/report.h \
+	proxy/inspect/stacks.c proxy/inspect/stacks.h \
+	proxy/inspect/survey.c proxy/inspect/survey.h \
+	proxy/inspect/tracer.h
+
+if LINUX
+libiolaus_a_SOURCES += launcher/linux/control.c launcher/linux/task.c launcher/linux/task.h
+endif
+
+if HAVE_LIBDW
+libiolaus_a_SOURCES += \
+	proxy/inspect/linux/libdw.c proxy/inspect/linux/libdw.h \
+	proxy/inspect/linux/seize.c proxy/inspect/linux/seize.h \
+	proxy/inspect/linux/symbols.c proxy/inspect/linux/symbols.h \
+	proxy/inspect/linux/tracer.c \
+	proxy/inspect/linux/unwind.c proxy/inspect/linux/unwind.h
+else
+libiolaus_a_SOURCES += proxy/inspect/tracer_none.c
+endif

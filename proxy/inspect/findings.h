@@ -1,0 +1,48 @@
+/* What some of a job's proxies have to say to a query. Findings add up, in any order. */
+#pragma once
+
+#include "launcher/control.h"
+#include "proxy/inspect/stacks.h"
+
+/* How far a rank has come, as its proxy sees it. */
+enum stage {
+    STAGE_UNKNOWN,
+    STAGE_STARTING,
+    STAGE_BEFORE_INIT,
+    STAGE_RUNNING,
+    STAGE_IN_BARRIER,
+    STAGE_FINALIZED,
+    STAGE_LIMIT,
+};
+
+struct rank_note {
+    uint32_t world, rank;
+    uint32_t pid; /* 0 until it has started */
+    enum stage stage;
+    struct usage usage;
+    struct ranges cpus; /* empty if unbound */
+};
+
+/* Each proxy gives one for itself. The root adds the names of all, for those that stay silent. */
+struct node_note {
+    uint32_t node;
+    bool answered;
+    char *name;
+    char *slurm_step; /* may be NULL */
+};
+
+/* Zeroed is empty. */
+struct findings {
+    struct node_note *nodes;
+    size_t node_count;
+    struct rank_note *ranks;
+    size_t rank_count;
+    struct stacks stacks;
+    uint32_t signalled; /* ranks */
+};
+
+void findings_add_node(struct findings *findings, uint32_t node, bool answered, const char *name,
+                       const char *slurm_step);
+void findings_free(struct findings *findings);
+void put_findings(struct buf *out, const struct findings *findings);
+void get_findings(struct reader *in, struct findings *findings); /* adds to them */

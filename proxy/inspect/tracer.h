@@ -1,0 +1,26 @@
+/* Reads the stacks of this node's ranks, away from the loop. A process can have one tracer only, so
+ * the caller starts a trace only once the one before is done. */
+#pragma once
+
+#include "lib/loop.h"
+#include "proxy/inspect/query.h"
+#include "proxy/inspect/stacks.h"
+
+struct target {
+    uint32_t world, rank, pid;
+};
+
+struct trace;
+
+/* Copies the targets. `done` runs once, from the loop, and may free the trace. */
+struct trace *trace_start(struct event_base *loop, const struct query *query,
+                          const struct target *targets, size_t count, void (*done)(void *arg),
+                          void *arg, struct error *error);
+/* Adds every target to `stacks`: what has been read, and the rest as late. No more are begun. */
+void trace_collect(struct trace *trace, struct stacks *stacks);
+void trace_free(struct trace *trace); /* a thread that is stuck is abandoned */
+
+/* Whether this build can read stacks on this machine. */
+bool tracer_check(struct error *error);
+
+#define TRACE_LATE "there was no time left; try a longer --timeout"
