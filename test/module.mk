@@ -1,3 +1,6 @@
+unit_tests += test/unit/ranges_test test/unit/signals_test test/unit/table_test \
+	test/unit/text_test test/unit/wire_test
+
 if LINUX
 check_PROGRAMS += test/tools/old-kernel test/tools/pmi-client test/tools/rank
 endif
@@ -8,7 +11,8 @@ dist-tests:
 	cd $(srcdir) && find test -type f \( -name '*.bats' -o -name '*.bash' -o -name '*.[ch]' \
 		-o -name '*.py' \) -exec cp -pf --parents -t "$(abs_builddir)/$(distdir)" {} +
 
-EXTRA_DIST += test/peers test/run
+EXTRA_DIST += test/.shellcheckrc test/peers test/run examples packaging/debian scripts \
+	.clang-format .clang-tidy
 
 # `make check ONLY='stdin wire_test'` runs only those.
 check-local: $(check_PROGRAMS)
