@@ -1,0 +1,11 @@
+/* What mpiexec prints about itself or about a plan, on stdout. */
+#pragma once
+
+#include "pm/plan.h"
+
+void print_help(const char *subject); /* a topic, an option, "all" or NULL */
+void print_version(void);
+bool print_completion(const char *shell, struct error *error);
+
+bool print_dry_run(const struct plan *plan, struct error *error);
+void print_rank_map(const struct plan *plan);

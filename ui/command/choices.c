@@ -1,0 +1,211 @@
+/* Applies variables, config file and command line in that order, so that the last word wins, and
+ * then settles the options that depend on each other. */
+#include "ui/command/choices.h"
+
+#include "lib/os.h"
+#include "lib/text.h"
+#include "ui/command/setters.h"
+
+#include <event2/util.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *variable_value(const struct strlist *variables, const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t i = 0; i < variables->count; i++) {
+        const char *entry = variables->items[i];
+        int order = os_traits.variables_ignore_case ? evutil_ascii_strncasecmp(entry, name, length)
+                                                    : strncmp(entry, name, length);
+        if (order == 0 && entry[length] == '=')
+            return entry + length + 1;
+    }
+    return NULL;
+}
+
+static bool apply(struct choices *choices, struct section_choices *section,
+                  const struct option *option, const char *name, const char *value,
+                  struct error *error)
+{
+    uint32_t index;
+    char *base = option->local ? (char *)section : (char *)choices;
+    if (!value)
+        value = option->implied ? option->implied : "on";
+    bool listed = !option_lists_words(option) || pick_word(option->argument, value, &index, error);
+    return (listed && option->set(base + option->field, value, error)) ||
+           fail(error, "%s %s", name, error->text);
+}
+
+static bool apply_variable(struct choices *choices, const struct option *option,
+                           struct error *error)
+{
+    struct strlist names = {0};
+    option_words(option->variables, &names);
+    bool ok = true;
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i], *value = variable_value(choices->variables, name);
+        if (!value || !*value)
+            continue;
+        /* Intel's may be meant for its own launcher, which knows more values than we do. */
+        ok = apply(choices, &choices->global, option, name, value, error) ||
+             skip_prefix(name, "I_MPI_");
+        break;
+    }
+    strlist_free(&names);
+    return ok;
+}
+
+static bool apply_variables(struct choices *choices, struct error *error)
+{
+    for (struct option_cursor at = {0}; options_next(&at);)
+        if (!apply_variable(choices, at.option, error))
+            return false;
+    return true;
+}
+
+/* The script's programs are sections `first` and up. Options that no program follows go to the
+ * next section if there is one, and else are defaults for all. */
+static bool apply_script(struct choices *choices, const struct script *script, size_t first,
+                         struct error *error)
+{
+    for (size_t i = 0; i < script->program_count; i++)
+        strlist_extend(&choices->sections[first + i].section.argv, &script->programs[i]);
+    for (size_t i = 0; i < script->phrase_count; i++) {
+        const struct phrase *phrase = &script->phrases[i];
+        size_t index = first + phrase->section;
+        struct section_choices *section =
+            index < choices->section_count ? &choices->sections[index] : &choices->global;
+        if (!apply(choices, section, phrase->option, phrase->spelling, phrase->value, error))
+            return script_blame(script, phrase->line, error);
+    }
+    return true;
+}
+
+static void section_choices_free(struct section_choices *chosen)
+{
+    section_free(&chosen->section);
+    free(chosen->hosts);
+}
+
+/* A program that is running already stands for the first world. */
+static void settle_singleton(struct choices *choices)
+{
+    for (size_t i = 0; i < choices->section_count; i++)
+        section_choices_free(&choices->sections[i]);
+    choices->section_count = 1;
+    choices->sections[0] = (struct section_choices){.section.count = 1};
+    strlist_add(&choices->sections[0].section.argv, "(singleton)");
+    ranges_free(&choices->plan.settings.stdin_ranks);
+    choices->stdin_to_all = false;
+}
+
+/* Hydra knows one list of hosts, in whichever section it stands. Only what Hydra refuses, a second
+ * list, makes -host local. */
+static void settle_hosts(struct choices *choices)
+{
+    struct section_choices *global = &choices->global, *owner = NULL;
+    size_t owners = 0;
+    for (size_t i = 0; i < choices->section_count; i++) {
+        global->local_only |= choices->sections[i].local_only;
+        if (choices->sections[i].hosts) {
+            owner = &choices->sections[i];
+            owners++;
+        }
+    }
+    if (owners == 1 && (!global->hosts || choices->section_count == 1)) {
+        replace_text(&global->hosts, owner->hosts);
+        replace_text(&owner->hosts, NULL);
+        global->hosts_are_file = false;
+    } else if (!global->hosts && !choices->plan.settings.launch.scheduler_job) {
+        global->hosts = xstrdup(choices->default_host_file);
+        global->hosts_are_file = true;
+    }
+}
+
+static void settle_label(struct choices *choices)
+{
+    char **label = &choices->plan.settings.output.label;
+    if (!choices->timestamps)
+        return;
+    char *stamped = xasprintf("[%%T] %s", *label ? *label : "");
+    free(*label);
+    *label = stamped;
+}
+
+/* Open MPI's "-map-by OBJECT:PE=n" widens the binding, wherever -bind-to stands. */
+static bool settle_binding(struct choices *choices, struct error *error)
+{
+    char **bind_to = &choices->plan.settings.binding.bind_to;
+    if (!choices->cores_per_rank || text_equal(*bind_to, "none"))
+        return true;
+    if (*bind_to && !text_equal(*bind_to, "core") && !text_equal(*bind_to, "hwthread"))
+        return fail(error, "-map-by with PE= binds to core or hwthread, not %.200s", *bind_to);
+    char *wider = xasprintf("%s:%u", *bind_to ? *bind_to : "core", choices->cores_per_rank);
+    free(*bind_to);
+    *bind_to = wider;
+    return true;
+}
+
+static bool settle(struct choices *choices, struct error *error)
+{
+    struct settings *settings = &choices->plan.settings;
+    if (choices->hostname_propagation == CHOSEN_ON && settings->launch.interface)
+        return fail(error,
+                    "-iface and host name propagation both choose MPICH's address; drop one");
+    settings->hostname_propagation =
+        choices->hostname_propagation != CHOSEN_OFF && !settings->launch.interface;
+    settle_hosts(choices);
+    settle_label(choices);
+    if (choices->global.local_only && choices->skip_launch_node)
+        return fail(error, "-localonly and -skip-launch-node leave no host; drop one");
+    return settle_binding(choices, error);
+}
+
+bool choices_make(struct choices *choices, const struct script *line, const struct script *config,
+                  const struct strlist *variables, struct error *error)
+{
+    size_t count = line->program_count + config->program_count;
+    *choices = (struct choices){.variables = variables, .section_count = count};
+    choices->sections = xcalloc(count, sizeof *choices->sections);
+    struct settings *settings = &choices->plan.settings;
+    settings_init(settings);
+    replace_text(&settings->launch.launcher, NULL); /* the default depends on the allocation */
+    ranges_add(&settings->stdin_ranks, 0, 1);
+
+    if (!apply_variables(choices, error) ||
+        !apply_script(choices, config, line->program_count, error) ||
+        !apply_script(choices, line, 0, error))
+        return false;
+    if (settings->singleton_port)
+        settle_singleton(choices);
+    else if (count == 0)
+        return fail(error, "no program to run; try mpiexec -n 4 ./program, or mpiexec -help");
+    else if (line->dangling && config->program_count == 0)
+        return fail(error, "section %zu has no program after its ':'", count + 1);
+    return settle(choices, error);
+}
+
+bool choices_parse(struct choices *choices, const struct strlist *words, const char *config,
+                   const struct strlist *variables, struct error *error)
+{
+    struct script line = {0}, file = {0};
+    *choices = (struct choices){0};
+    bool ok = script_add_words(&line, words, &(struct ranges){0}, 0, error) &&
+              (!config || script_add_config(&file, config, "config", error)) &&
+              choices_make(choices, &line, &file, variables, error);
+    script_free(&line);
+    script_free(&file);
+    return ok;
+}
+
+void choices_free(struct choices *choices)
+{
+    plan_free(&choices->plan);
+    section_choices_free(&choices->global);
+    for (size_t i = 0; i < choices->section_count; i++)
+        section_choices_free(&choices->sections[i]);
+    free(choices->sections);
+    free(choices->default_host_file);
+    free(choices->rmk);
+    free(choices->rankmap);
+}

@@ -1,0 +1,111 @@
+/* The way from a command line to a plan:
+ *
+ *   words, config file --script.c--> scripts --choices.c--> choices --planner.c--> plan
+ *
+ * Only this file and the planner read files or ask the system anything. */
+#include "ui/command/command.h"
+
+#include "lib/os.h"
+#include "lib/text.h"
+#include "lib/textfile.h"
+#include "ui/command/answers.h"
+#include "ui/command/planner.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void list_config_files(struct strlist *paths)
+{
+    const char *named = os_getenv("HYDRA_CONFIG_FILE"), *home = os_getenv("HOME");
+    if (named && *named)
+        strlist_add(paths, named);
+    if (home || (home = os_getenv("USERPROFILE")))
+        strlist_take(paths, os_path_join(home, ".mpiexec.hydra.conf"));
+    strlist_add(paths, SYSCONFDIR "/mpiexec.hydra.conf");
+}
+
+static bool is_out_of_reach(int cause)
+{
+    return cause == ENOENT || cause == ENOTDIR || cause == EACCES;
+}
+
+/* Reads the file of -configfile, or else the first of the usual ones that we may open. */
+static bool read_config(const struct script *line, struct script *config, struct error *error)
+{
+    const struct phrase *given = script_find(line, ACTION_CONFIG);
+    struct strlist paths = {0};
+    if (given)
+        strlist_add(&paths, given->value);
+    else
+        list_config_files(&paths);
+
+    bool ok = true;
+    for (size_t i = 0; ok && !config->file && i < paths.count; i++) {
+        errno = 0;
+        char *text = textfile_read(paths.items[i], "config file", error);
+        ok = text ? script_add_config(config, text, paths.items[i], error)
+                  : !given && is_out_of_reach(errno);
+        free(text);
+    }
+    strlist_free(&paths);
+    return ok;
+}
+
+static bool make_plan(const struct script *line, struct plan *plan, bool *run, struct error *error)
+{
+    struct strlist variables = {0};
+    struct script config = {0};
+    struct choices choices = {0};
+    os_environment(&variables);
+    bool ok = read_config(line, &config, error) &&
+              choices_make(&choices, line, &config, &variables, error) &&
+              plan_complete(&choices, error);
+    *plan = choices.plan;
+    plan->settings.environment = variables;
+    choices.plan = (struct plan){0};
+
+    if (ok && choices.print_rank_map)
+        print_rank_map(plan);
+    if (ok && choices.dry_run)
+        ok = print_dry_run(plan, error);
+    *run = !choices.dry_run;
+    choices_free(&choices);
+    script_free(&config);
+    return ok;
+}
+
+static bool obey(const struct script *line, struct plan *plan, bool *run, struct error *error)
+{
+    const struct phrase *question;
+    if ((question = script_find(line, ACTION_COMPLETION)))
+        return print_completion(question->value, error);
+    if ((question = script_find(line, ACTION_HELP)))
+        print_help(question->value);
+    else if (script_find(line, ACTION_VERSION))
+        print_version();
+    else
+        return make_plan(line, plan, run, error);
+    return true;
+}
+
+enum command_result command_read(int argc, char **argv, struct plan *plan, struct error *error)
+{
+    const struct strlist words = {argv + 1, argc > 0 ? (size_t)argc - 1 : 0};
+    struct script line = {0};
+    bool run = false;
+    *plan = (struct plan){0};
+    bool ok = script_add_words(&line, &words, &(struct ranges){0}, 0, error) &&
+              obey(&line, plan, &run, error);
+    script_free(&line);
+    if (ok && (fflush(stdout) != 0 || ferror(stdout)))
+        ok = fail(error, "cannot write to stdout: %s", strerror(errno));
+    if (ok)
+        return run ? COMMAND_RUN : COMMAND_DONE;
+
+    /* The error may quote anything that the user typed, and must stay one line. */
+    char *printable = text_printable(error->text);
+    error_set(error, "%s", printable);
+    free(printable);
+    return COMMAND_BAD;
+}

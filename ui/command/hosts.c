@@ -1,0 +1,158 @@
+/* Finds the job's hosts and the launcher that goes with them, and deals the ranks to the hosts. */
+#include "ui/command/planner.h"
+
+#include "bootstrap/allocation/allocation.h"
+#include "lib/text.h"
+#include "lib/textfile.h"
+#include "pm/bounds.h"
+
+#include <stdlib.h>
+
+static bool read_hosts(const struct section_choices *chosen, struct cluster *cluster,
+                       struct error *error)
+{
+    if (!chosen->hosts_are_file)
+        return cluster_parse_list(cluster, chosen->hosts, error) ||
+               fail(error, "-hosts: %s", error->text);
+    if (text_equal(chosen->hosts, "HYDRA_USE_LOCALHOST"))
+        return true;
+    char *text = textfile_read(chosen->hosts, "host file", error);
+    bool ok = text && cluster_parse_file(cluster, text, chosen->hosts, error);
+    free(text);
+    return ok;
+}
+
+/* The user's hosts beat an allocation's, but are still reached by the allocation's launcher. */
+static bool find_hosts(struct choices *choices, struct error *error)
+{
+    struct launch_settings *launch = &choices->plan.settings.launch;
+    struct cluster *cluster = &choices->plan.cluster;
+    if (choices->global.local_only) {
+        free(launch->launcher);
+        launch->launcher = xstrdup("fork");
+        return true;
+    }
+
+    bool given = choices->global.hosts != NULL, ok;
+    struct allocation allocation = {0};
+    if (launch->scheduler_job) {
+        allocation.launcher = "slurm";
+        ok = given || slurm_job_hosts(launch->scheduler_job, cluster, error);
+    } else {
+        ok = allocation_find(choices->rmk, &allocation, given ? NULL : cluster, error);
+    }
+    if (!launch->launcher)
+        launch->launcher = xstrdup(allocation.launcher ? allocation.launcher : "ssh");
+    return ok && (!given || read_hosts(&choices->global, cluster, error));
+}
+
+static bool has_own_hosts(const struct choices *choices, size_t section)
+{
+    return choices->sections[section].hosts && !choices->global.local_only;
+}
+
+/* With no list for the job, it has this host; or if every section names its own, all of those. */
+static bool add_default_hosts(struct choices *choices, struct error *error)
+{
+    struct plan *plan = &choices->plan;
+    for (size_t i = 0; i < choices->section_count; i++)
+        if (!has_own_hosts(choices, i))
+            return cluster_add_name(&plan->cluster, plan->settings.mpiexec_host, 1, error);
+    for (size_t i = 0; i < choices->section_count; i++)
+        if (!read_hosts(&choices->sections[i], &plan->cluster, error))
+            return false;
+    return true;
+}
+
+/* -skip-launch-node, -ppn and -order-nodes. */
+static bool shape(const struct choices *choices, struct cluster *cluster, struct error *error)
+{
+    if (choices->skip_launch_node) {
+        struct ranges local = {0};
+        cluster_local_nodes(cluster, choices->plan.settings.mpiexec_host, &local);
+        cluster_drop(cluster, &local);
+        ranges_free(&local);
+    }
+    if (cluster->hosts.count == 0)
+        return fail(error, "%s",
+                    choices->skip_launch_node ? "-skip-launch-node leaves no host to run on"
+                                              : "-host names no host");
+    if (choices->ppn)
+        cluster_set_slots(cluster, choices->ppn);
+    if (choices->order != ORDER_AS_LISTED)
+        cluster_order(cluster, choices->order == ORDER_DESCENDING);
+    return true;
+}
+
+/* Deals a section's ranks by `map`, from `*used` places into it. */
+static bool deal(struct world *world, struct section *section, const struct rankmap *map,
+                 uint64_t slots, uint64_t *used, struct error *error)
+{
+    uint64_t count = section->count == 0 || section->count == NONE ? slots : section->count;
+    if (world->layout.size + count > MAX_RANKS)
+        return fail(error, "the job has more than the limit of %d ranks", MAX_RANKS);
+    section->count = (uint32_t)count;
+    layout_extend(&world->layout, map, *used, section->count);
+    *used += count;
+    return true;
+}
+
+/* Deals a section's ranks to `part`, whose hosts join the cluster. */
+static bool deal_apart(struct plan *plan, size_t section, const struct cluster *part,
+                       struct error *error)
+{
+    struct rankmap slots = {0};
+    uint64_t used = 0;
+    bool ok =
+        cluster_merge(&plan->cluster, part, plan->settings.mpiexec_host, &slots, error) &&
+        deal(&plan->world, &plan->world.sections[section], &slots, slots.period, &used, error);
+    rankmap_free(&slots);
+    return ok;
+}
+
+static bool deal_section(struct choices *choices, size_t section, const struct rankmap *map,
+                         uint64_t *used, struct error *error)
+{
+    struct plan *plan = &choices->plan;
+    struct cluster part = {0};
+    bool ok;
+    if (plan->settings.singleton_port)
+        ok = cluster_add_name(&part, plan->settings.mpiexec_host, 1, error) &&
+             deal_apart(plan, section, &part, error);
+    else if (has_own_hosts(choices, section))
+        ok = read_hosts(&choices->sections[section], &part, error) &&
+             shape(choices, &part, error) && deal_apart(plan, section, &part, error);
+    else
+        ok = deal(&plan->world, &plan->world.sections[section], map, plan->cluster.slots.period,
+                  used, error);
+    cluster_free(&part);
+    return ok;
+}
+
+static bool deal_sections(struct choices *choices, struct error *error)
+{
+    struct cluster *cluster = &choices->plan.cluster;
+    struct rankmap typed = {0};
+    bool ok = !choices->rankmap ||
+              rankmap_parse(&typed, choices->rankmap, (uint32_t)cluster->hosts.count, error) ||
+              fail(error, "-rankmap: %s", error->text);
+    uint64_t used = 0;
+    for (size_t i = 0; ok && i < choices->section_count; i++)
+        ok = deal_section(choices, i, choices->rankmap ? &typed : &cluster->slots, &used, error);
+    rankmap_free(&typed);
+    return ok && layout_check(&choices->plan.world.layout, error);
+}
+
+bool plan_hosts(struct choices *choices, struct error *error)
+{
+    struct plan *plan = &choices->plan;
+    if (!find_hosts(choices, error))
+        return false;
+    if (plan->cluster.hosts.count == 0 && !add_default_hosts(choices, error))
+        return false;
+    if (choices->universe_is_slots) {
+        uint64_t slots = plan->cluster.slots.period;
+        plan->settings.universe_size = slots < INT32_MAX ? (uint32_t)slots : INT32_MAX;
+    }
+    return shape(choices, &plan->cluster, error) && deal_sections(choices, error);
+}

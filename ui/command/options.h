@@ -1,0 +1,58 @@
+/* The one table of mpiexec's options and variables, behind parsing, help and completion. */
+#pragma once
+
+#include "lib/error.h"
+#include "lib/strlist.h"
+
+/* Stores `value` in `field`. Its error reads on from the name of the option: "needs a count". */
+typedef bool option_setter(void *field, const char *value, struct error *error);
+
+enum { TOPIC_COUNT = 10 };
+
+enum arity {
+    ARITY_PLAIN,          /* one word if the option has an `argument`, else none */
+    ARITY_PAIR,           /* NAME VALUE or NAME=VALUE; the setter gets the second form */
+    ARITY_OPTIONAL_COUNT, /* a word of digits, if one follows */
+    ARITY_OPTIONAL_WORD,
+    ARITY_FOUR, /* the setter gets the first */
+};
+
+/* Those after ACTION_CONFIG ask a question, and no job runs. */
+enum action { ACTION_SET, ACTION_CONFIG, ACTION_HELP, ACTION_VERSION, ACTION_COMPLETION };
+
+struct option {
+    const char *names;    /* between spaces, the main one first; NULL if there are only variables */
+    const char *argument; /* "COUNT"; or in small letters, the very words: "up|down" */
+    const char *help;
+    option_setter *set;
+    size_t field;          /* the offset in struct choices, or if `local` in section_choices */
+    const char *implied;   /* the value when no argument follows; NULL means "on" */
+    const char *variables; /* between spaces; the first that is set counts */
+    enum arity arity;
+    enum action action;
+    bool local;
+    bool common; /* shown by a plain -help */
+};
+
+struct option_topic {
+    const char *name, *title;
+    const struct option *options; /* the last has no help */
+};
+
+extern const struct option_topic option_topics[TOPIC_COUNT];
+
+/* for (struct option_cursor at = {0}; options_next(&at);) use(at.option); */
+struct option_cursor {
+    size_t topic;
+    const struct option *option;
+};
+
+bool options_next(struct option_cursor *cursor);
+
+/* `name` has no dashes. Letter case counts only where it tells two options apart. */
+const struct option *option_find(const char *name);
+/* The name that `name` is most likely a slip for, or NULL. The caller frees it. */
+char *option_suggest(const char *name);
+/* Appends an option's `names` or `variables`, which may be NULL. */
+void option_words(const char *words, struct strlist *list);
+bool option_lists_words(const struct option *option); /* its argument is like "up|down" */

@@ -1,0 +1,133 @@
+/* Fills in what the plan needs from this machine, and checks what depends on the job's size. */
+#include "ui/command/planner.h"
+
+#include "bootstrap/allocation/allocation.h"
+#include "bootstrap/launcher.h"
+#include "lib/os.h"
+#include "lib/text.h"
+#include "pm/placement/binding.h"
+
+#include <inttypes.h>
+
+static bool identify(struct settings *settings, struct error *error)
+{
+    uint64_t id;
+    if (!os_random(&id, sizeof id, error))
+        return false;
+    settings->job_id = xasprintf("%016" PRIx64, id);
+    settings->mpiexec_host = os_host_name();
+    settings->mpiexec_pid = os_pid();
+    return true;
+}
+
+static uint32_t find_local_node(const struct plan *plan, const struct launcher *launcher,
+                                const struct ranges *local)
+{
+    if (plan->settings.singleton_port || text_equal(launcher->name, "fork"))
+        return layout_node_of(&plan->world.layout, 0);
+    if (launcher->starts_local_host || plan->settings.launch.never_fork)
+        return NONE;
+    struct ranges used = {0};
+    uint32_t node;
+    layout_nodes(&plan->world.layout, &used);
+    if (!ranges_overlap(local, &used, &node))
+        node = NONE;
+    ranges_free(&used);
+    return node;
+}
+
+/* Slurm 23.11 puts this word for srun into every job's HYDRA_LAUNCHER_EXTRA_ARGS. */
+static void drop_srun_argument(struct strlist *arguments)
+{
+    struct strlist kept = {0};
+    for (size_t i = 0; i < arguments->count; i++)
+        if (!text_equal(arguments->items[i], "--external-launcher"))
+            strlist_add(&kept, arguments->items[i]);
+    strlist_free(arguments);
+    *arguments = kept;
+}
+
+static bool plan_launch(struct choices *choices, struct error *error)
+{
+    struct plan *plan = &choices->plan;
+    struct launch_settings *launch = &plan->settings.launch;
+    const struct launcher *launcher = launcher_find(launch->launcher);
+    if (!launcher)
+        return fail(error, "this build has no %s launcher; choose one with -launcher",
+                    launch->launcher);
+    if (!text_equal(launcher->name, "slurm"))
+        drop_srun_argument(&launch->extra_args);
+
+    struct ranges local = {0};
+    cluster_local_nodes(&plan->cluster, plan->settings.mpiexec_host, &local);
+    plan->local_node = find_local_node(plan, launcher, &local);
+    bool all_here = plan->local_node != NONE && ranges_size(&local) == plan->cluster.hosts.count;
+    ranges_free(&local);
+    for (const char *const *name = launcher->node_variables; !all_here && name && *name; name++)
+        strlist_add(&plan->settings.node_variables, *name);
+
+    launch->proxy =
+        choices->hybrid_hosts ? xstrdup("iolaus-proxy") : os_sibling_program("iolaus-proxy", error);
+    return launch->proxy != NULL;
+}
+
+static bool check_rank(const char *option, uint32_t rank, uint32_t size, struct error *error)
+{
+    return rank < size ||
+           fail(error, "%s names rank %u, but the last rank is %u", option, rank, size - 1);
+}
+
+static bool plan_streams(struct choices *choices, struct error *error)
+{
+    struct output_settings *output = &choices->plan.settings.output;
+    struct ranges *readers = &choices->plan.settings.stdin_ranks;
+    uint32_t size = choices->plan.world.layout.size;
+    if (choices->stdin_to_all)
+        ranges_add(readers, 0, size);
+    output->one_file = output->stdout_file || output->stderr_file
+                           ? text_equal(output->stdout_file, output->stderr_file)
+                           : os_outputs_are_one_file();
+    return (readers->count == 0 ||
+            check_rank("-stdin", readers->items[readers->count - 1].end - 1, size, error)) &&
+           (output->only_rank == NONE ||
+            check_rank("-output-from", output->only_rank, size, error));
+}
+
+static bool check_bindings(const struct plan *plan, struct error *error)
+{
+    if (!binding_check(&plan->settings.binding, NULL, error))
+        return false;
+    for (size_t i = 0; i < plan->cluster.hosts.count; i++) {
+        const struct host *host = &plan->cluster.hosts.items[i];
+        if (host->binding && !binding_check(&plan->settings.binding, host->binding, error))
+            return fail(error, "host %s: %s", host->name, error->text);
+    }
+    return true;
+}
+
+static bool plan_warning(struct choices *choices, struct error *error)
+{
+    struct plan *plan = &choices->plan;
+    uint64_t left_ms;
+    if (!plan->warn_signal)
+        return true;
+    if (!slurm_job_time_left(plan->settings.launch.scheduler_job, &left_ms, error))
+        return fail(error, "-warn-before: %s", error->text);
+    /* A signal sent at once would kill ranks that have had no time to catch it. */
+    if (left_ms <= choices->warn_before_ms)
+        return fail(error, "-warn-before: the allocation ends sooner than that, in %" PRIu64 " s",
+                    left_ms / 1000);
+    if (left_ms == UINT64_MAX)
+        plan->warn_signal = 0;
+    else
+        plan->warn_in_ms = left_ms - choices->warn_before_ms;
+    return true;
+}
+
+bool plan_complete(struct choices *choices, struct error *error)
+{
+    return identify(&choices->plan.settings, error) && plan_sections(choices, error) &&
+           plan_hosts(choices, error) && plan_launch(choices, error) &&
+           plan_streams(choices, error) && check_bindings(&choices->plan, error) &&
+           plan_warning(choices, error);
+}

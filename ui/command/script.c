@@ -1,0 +1,162 @@
+/* Cuts words into sections, and each section into options and a program. */
+#include "ui/command/script.h"
+
+#include "lib/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct scanner {
+    const struct strlist *words;
+    const struct ranges *quoted;
+    size_t at;
+};
+
+static const char *peek(const struct scanner *in)
+{
+    return in->at < in->words->count ? in->words->items[in->at] : NULL;
+}
+
+static const char *take(struct scanner *in)
+{
+    const char *word = peek(in);
+    in->at += word != NULL;
+    return word;
+}
+
+static bool at_section_end(const struct scanner *in)
+{
+    return !peek(in) || (text_equal(peek(in), ":") && !ranges_contain(in->quoted, in->at));
+}
+
+static bool is_help(const char *word)
+{
+    const char *name = word && word[0] == '-' ? word + strspn(word, "-") : NULL;
+    return text_equal(name, "h") || text_equal(name, "help");
+}
+
+static bool refuse_unknown(const char *name, struct error *error)
+{
+    char *suggestion = option_suggest(name);
+    if (suggestion)
+        error_set(error, "unrecognized argument %.100s; did you mean -%s?", name, suggestion);
+    else
+        error_set(error, "unrecognized argument %.100s; see mpiexec -help", name);
+    free(suggestion);
+    return false;
+}
+
+/* `joined` is what followed "=" in the option's own word, if anything did. */
+static bool read_value(struct scanner *in, const char *joined, struct phrase *phrase,
+                       struct error *error)
+{
+    const struct option *option = phrase->option;
+    if (!option->argument)
+        return !joined || fail(error, "%s takes no value", phrase->spelling);
+
+    uint32_t count;
+    if (!joined && option->arity == ARITY_OPTIONAL_COUNT &&
+        !(peek(in) && parse_u32(peek(in), &count)))
+        return true;
+    if (!joined && option->arity == ARITY_OPTIONAL_WORD && !peek(in))
+        return true;
+
+    const char *first = joined ? joined : take(in), *last = first;
+    bool two_words = first && option->arity == ARITY_PAIR && !strchr(first, '=');
+    for (int more = option->arity == ARITY_FOUR ? 3 : two_words; more > 0; more--)
+        last = take(in);
+    if (!last)
+        return fail(error, "%s needs %s after it", phrase->spelling, option->argument);
+    phrase->value = two_words ? xasprintf("%s=%s", first, last) : xstrdup(first);
+    return true;
+}
+
+static bool read_option(struct scanner *in, struct phrase *phrase, struct error *error)
+{
+    const char *word = take(in), *equals = strchr(word, '=');
+    phrase->spelling = xstrndup(word, strcspn(word, "="));
+    const char *name = phrase->spelling + strspn(phrase->spelling, "-");
+    phrase->option = option_find(name);
+    if (!phrase->option)
+        return refuse_unknown(*name ? name : word, error);
+    if (!equals && is_help(peek(in))) {
+        phrase->option = option_find("help");
+        phrase->value = xstrdup(word);
+        return true;
+    }
+    return read_value(in, equals ? equals + 1 : NULL, phrase, error);
+}
+
+static bool read_program(struct scanner *in, struct script *script, struct error *error)
+{
+    if (script->program_count == MAX_SECTIONS)
+        return fail(error, "there are more than %d sections", MAX_SECTIONS);
+    if (!*peek(in))
+        return fail(error, "the program's name is empty");
+    struct strlist *argv = ARRAY_APPEND(script->programs, script->program_count);
+    while (!at_section_end(in))
+        strlist_add(argv, take(in));
+    script->dangling = false;
+    return true;
+}
+
+static bool read_section(struct scanner *in, struct script *script, unsigned line,
+                         struct error *error)
+{
+    while (peek(in) && peek(in)[0] == '-') {
+        if (text_equal(peek(in), "--")) {
+            take(in);
+            break;
+        }
+        struct phrase *phrase = ARRAY_APPEND(script->phrases, script->phrase_count);
+        *phrase = (struct phrase){.section = script->program_count, .line = line};
+        if (!read_option(in, phrase, error))
+            return false;
+        if (phrase->option->action > ACTION_CONFIG)
+            in->at = in->words->count;
+    }
+    if (!at_section_end(in))
+        return read_program(in, script, error);
+    /* In a file, options that stand alone belong to the next program. */
+    return script->file || !peek(in) ||
+           fail(error, "section %zu has no program before its ':'", script->program_count + 1);
+}
+
+bool script_add_words(struct script *script, const struct strlist *words,
+                      const struct ranges *quoted, unsigned line, struct error *error)
+{
+    struct scanner in = {.words = words, .quoted = quoted};
+    while (read_section(&in, script, line, error)) {
+        if (!take(&in))
+            return true;
+        script->dangling = true;
+    }
+    return script_blame(script, line, error);
+}
+
+const struct phrase *script_find(const struct script *script, enum action action)
+{
+    for (size_t i = script->phrase_count; i-- > 0;)
+        if (script->phrases[i].option->action == action)
+            return &script->phrases[i];
+    return NULL;
+}
+
+bool script_blame(const struct script *script, unsigned line, struct error *error)
+{
+    return script->file && fail(error, "%s:%u: %s", script->file, line, error->text);
+}
+
+void script_free(struct script *script)
+{
+    for (size_t i = 0; i < script->phrase_count; i++) {
+        free(script->phrases[i].spelling);
+        free(script->phrases[i].value);
+    }
+    for (size_t i = 0; i < script->program_count; i++)
+        strlist_free(&script->programs[i]);
+    free(script->phrases);
+    free(script->programs);
+    free(script->file);
+    *script = (struct script){0};
+}
