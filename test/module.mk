@@ -8,8 +8,9 @@ endif
 # By pattern, so that a new test needs no line here.
 dist-hook: dist-tests
 dist-tests:
-	cd $(srcdir) && find test -type f \( -name '*.bats' -o -name '*.bash' -o -name '*.[ch]' \
-		-o -name '*.py' \) -exec cp -pf --parents -t "$(abs_builddir)/$(distdir)" {} +
+	to=$$(cd "$(distdir)" && pwd) && cd $(srcdir) && \
+		find test -type f \( -name '*.bats' -o -name '*.bash' -o -name '*.[ch]' -o -name '*.py' \) \
+		-exec cp -pf --parents -t "$$to" {} +
 
 EXTRA_DIST += test/.shellcheckrc test/peers test/run examples packaging/debian scripts \
 	.clang-format .clang-tidy
