@@ -45,7 +45,10 @@ static void free_name(void *arg)
 /* Takes the value away. The name goes too, unless a lookup waits for it. */
 static void withdraw(struct names *names, struct name *name)
 {
-    names->held -= name->value != NULL;
+    if (name->value) {
+        names->held--;
+        names->bytes -= strlen(name->value);
+    }
     free(name->value);
     name->value = NULL;
     name->publisher = NULL;
@@ -64,8 +67,14 @@ static void publish(struct names *names, struct name *name, struct waiter from,
         answer(from, false, "the name is published already");
         return;
     }
+    size_t size = strlen(request->value);
+    if (names->bytes + size > MAX_NAME_BYTES) {
+        answer(from, false, "the published values take too much room; unpublish some");
+        return;
+    }
     if (!name)
         name = add_name(names, request->name);
+    names->bytes += size;
     name->value = xstrdup(request->value);
     name->publisher = from.user;
     name->read_once = request->read_once;
@@ -113,9 +122,9 @@ static void unpublish(struct names *names, struct name *name, struct waiter from
     }
 }
 
-static bool fits(const char *text)
+static bool fits(const char *text, size_t limit)
 {
-    return text && strlen(text) <= MAX_NAME_LENGTH;
+    return text && strlen(text) <= limit;
 }
 
 void names_serve(struct names *names, const struct names_user *user, struct ticket ticket,
@@ -123,7 +132,8 @@ void names_serve(struct names *names, const struct names_user *user, struct tick
 {
     struct waiter from = {user, ticket};
     bool publishes = request->kind == REQUEST_PUBLISH;
-    if (!fits(request->name) || (publishes && !fits(request->value))) {
+    if (!fits(request->name, MAX_NAME_LENGTH) ||
+        (publishes && !fits(request->value, MAX_NAME_VALUE))) {
         answer(from, false, "the name or its value is missing, or too long");
         return;
     }

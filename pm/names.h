@@ -6,8 +6,10 @@
 #include "pm/request.h"
 
 enum {
-    MAX_NAMES = 1 << 16,       /* with the lookups that wait: programs publish a handful */
-    MAX_NAME_LENGTH = 1 << 13, /* of a name, or a value: MPI's ports take 1024 bytes at most */
+    MAX_NAMES = 1 << 16, /* with the lookups that wait: programs publish a handful */
+    MAX_NAME_LENGTH = 1 << 13,
+    MAX_NAME_VALUE = 4 << 20,   /* Open MPI publishes 45 bytes for each rank of a communicator */
+    MAX_NAME_BYTES = 256 << 20, /* of all values */
 };
 
 /* Zeroed is empty. */
@@ -15,7 +17,8 @@ struct names {
     struct table by_name;
     struct name **all;
     size_t count;
-    size_t held; /* values and waiting lookups */
+    size_t held;  /* values and waiting lookups */
+    size_t bytes; /* of the values */
 };
 
 /* A job. It has to stay in place until names_drop. */

@@ -107,7 +107,10 @@ static void replied(void *arg, bool ok, const char *text)
 {
     struct pending *pending = arg;
     struct pmi_session *session = pending->session;
-    pending->answer(session, pending->tag, ok, text);
+    if (ok && strlen(text) > PMI_TEXT_MAX) /* published through PMIx */
+        pending->answer(session, pending->tag, false, "the value is too long for PMI");
+    else
+        pending->answer(session, pending->tag, ok, text);
     pending_free(pending);
     flush(session);
 }

@@ -58,7 +58,7 @@ static void test_publish_and_unpublish(void **state)
     assert_string_equal(ask(f, &f->a, UNPUBLISH("x")), "6= ");
     assert_string_equal(ask(f, &f->a, UNPUBLISH("x")), "7! ");
     assert_string_equal(ask(f, &f->b, LOOKUP("x")), "8! ");
-    assert_int_equal(f->names.count + f->names.held, 0);
+    assert_int_equal(f->names.count + f->names.held + f->names.bytes, 0);
 }
 
 static void test_waiting_lookups(void **state)
@@ -83,7 +83,7 @@ static void test_read_once(void **state)
     assert_string_equal(ask(f, &f->b, PUBLISH("x", .value = "r", .read_once = true)), "5= ");
     assert_string_equal(ask(f, &f->a, LOOKUP("x")), "6=r ");
     assert_string_equal(ask(f, &f->a, LOOKUP("x")), "7! ");
-    assert_int_equal(f->names.count + f->names.held, 0);
+    assert_int_equal(f->names.count + f->names.held + f->names.bytes, 0);
 }
 
 static void test_a_job_ends(void **state)
@@ -100,18 +100,20 @@ static void test_a_job_ends(void **state)
     assert_string_equal(ask(f, &f->b, LOOKUP("of b")), "7=q ");
     assert_string_equal(ask(f, &f->b, PUBLISH("both wait", .value = "r")), "8= 4=r ");
     names_drop(&f->names, &f->b);
-    assert_int_equal(f->names.count + f->names.held, 0);
+    assert_int_equal(f->names.count + f->names.held + f->names.bytes, 0);
 }
 
 static void test_limits(void **state)
 {
     struct fixture *f = *state;
-    char text[MAX_NAME_LENGTH + 2] = {0};
-    memset(text, 'x', MAX_NAME_LENGTH + 1);
-    assert_string_equal(ask(f, &f->a, PUBLISH(text, .value = "p")), "1! ");
+    char *text = memset(xcalloc(MAX_NAME_VALUE + 2, 1), 'x', MAX_NAME_VALUE + 1);
+    char *name = text + MAX_NAME_VALUE - MAX_NAME_LENGTH;
+    assert_string_equal(ask(f, &f->a, PUBLISH(name, .value = "p")), "1! ");
     assert_string_equal(ask(f, &f->a, PUBLISH("x", .value = text)), "2! ");
     assert_string_equal(ask(f, &f->a, PUBLISH("x")), "3! ");
-    assert_string_equal(ask(f, &f->a, PUBLISH(text + 1, .value = text + 1)), "4= ");
+    assert_string_equal(ask(f, &f->a, PUBLISH(name + 1, .value = text + 1)), "4= ");
+    assert_int_equal(f->names.bytes, MAX_NAME_VALUE);
+    free(text);
 
     while (f->names.held < MAX_NAMES)
         assert_string_equal(ask(f, &f->a, LOOKUP("awaited", .wait = true)), "");
