@@ -3,6 +3,7 @@
 
 #include "lib/error.h"
 #include "lib/ranges.h"
+#include "pm/placement/topology.h"
 #include "pm/settings.h"
 
 enum membind { MEMBIND_DEFAULT, MEMBIND_FIRST_TOUCH, MEMBIND_BIND, MEMBIND_INTERLEAVE };
@@ -21,3 +22,19 @@ void binding_free(struct binding *binding);
 /* Checks the spelling of the options, so that mpiexec refuses them before anything starts. */
 bool binding_check(const struct binding_settings *settings, const char *host_binding,
                    struct error *error);
+
+/* The options of one node, applied to its topology. No I/O. */
+struct binding_rule;
+
+struct binding_rule *binding_rule_new(const struct binding_settings *settings,
+                                      const char *host_binding, struct error *error);
+void binding_rule_free(struct binding_rule *rule);
+
+enum topology_need { NEEDS_NOTHING, NEEDS_CPUS, NEEDS_DEVICES };
+enum topology_need binding_rule_needs(const struct binding_rule *rule);
+/* Call once. Borrows the topology, which may be empty if nothing is needed. */
+bool binding_rule_fit(struct binding_rule *rule, const struct topology *topology,
+                      struct error *error);
+/* As binder_bind. On a topology that is not real, it reports CPUs but sets none. */
+bool binding_rule_apply(const struct binding_rule *rule, uint32_t index, char *const *environment,
+                        struct binding *binding, struct error *error);

@@ -165,7 +165,7 @@ static size_t entries_length(const char *line)
     }
 }
 
-static bool parse_line(struct cluster *cluster, char *line, struct error *error)
+bool cluster_parse_line(struct cluster *cluster, char *line, struct error *error)
 {
     line[strcspn(line, "#")] = '\0';
     line += strspn(line, BLANKS);
@@ -179,15 +179,21 @@ static bool parse_line(struct cluster *cluster, char *line, struct error *error)
     return add_entries(cluster, line, &fields, error);
 }
 
-bool cluster_parse_file(struct cluster *cluster, const char *text, const char *file_name,
-                        struct error *error)
+bool cluster_parse_lines(struct cluster *cluster, const char *text, const char *file_name,
+                         host_line_parser *parse, struct error *error)
 {
     struct lines lines = {.rest = text};
     bool ok = true;
     for (char *line; ok && (line = lines_next(&lines));)
-        ok = parse_line(cluster, line, error);
+        ok = parse(cluster, line, error);
     if (!ok)
         lines_blame(&lines, file_name, error);
     lines_free(&lines);
     return ok;
+}
+
+bool cluster_parse_file(struct cluster *cluster, const char *text, const char *file_name,
+                        struct error *error)
+{
+    return cluster_parse_lines(cluster, text, file_name, cluster_parse_line, error);
 }

@@ -51,6 +51,11 @@ bool cluster_parse_list(struct cluster *cluster, const char *list, struct error 
 /* `text` is from textfile_read. Errors start with "FILE:LINE: ". It may name no host at all. */
 bool cluster_parse_file(struct cluster *cluster, const char *text, const char *file_name,
                         struct error *error);
+/* The same, with a grammar of choice. A host file's is cluster_parse_line. */
+typedef bool host_line_parser(struct cluster *cluster, char *line, struct error *error);
+host_line_parser cluster_parse_line;
+bool cluster_parse_lines(struct cluster *cluster, const char *text, const char *file_name,
+                         host_line_parser *parse, struct error *error);
 
 /* -ppn: every node gets `slots` slots, which is not 0, side by side. */
 void cluster_set_slots(struct cluster *cluster, uint32_t slots);

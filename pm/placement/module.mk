@@ -1,10 +1,25 @@
 libiolaus_a_SOURCES += \
 	lib/hostrange.c lib/hostrange.h \
 	lib/textfile.c lib/textfile.h \
+	pm/placement/binding.c pm/placement/binding.h \
+	pm/placement/bindspec.c pm/placement/bindspec.h \
 	pm/placement/cluster.c \
+	pm/placement/devices.c pm/placement/devices.h \
+	pm/placement/domains.c pm/placement/domains.h \
+	pm/placement/gpus.c pm/placement/gpus.h \
 	pm/placement/hostfile.c \
 	pm/placement/hostname.c pm/placement/hostname.h \
 	pm/placement/hosts.c pm/placement/hosts.h \
 	pm/placement/layout.c pm/placement/layout.h \
 	pm/placement/quote.c pm/placement/quote.h \
-	pm/placement/rankmap.c pm/placement/rankmap.h
+	pm/placement/rankmap.c pm/placement/rankmap.h \
+	pm/placement/topology.h \
+	proxy/binder.c proxy/binder.h \
+	proxy/topology/discover.c proxy/topology/discover.h \
+	proxy/topology/library.h
+
+if LINUX
+libiolaus_a_SOURCES += proxy/topology/library_linux.c
+else
+libiolaus_a_SOURCES += proxy/topology/library_windows.c
+endif

@@ -1,0 +1,97 @@
+/* Picks the scheduler whose allocation we run in. */
+#include "bootstrap/allocation/allocation.h"
+
+#include "bootstrap/allocation/scheduler.h"
+#include "lib/os.h"
+#include "lib/text.h"
+#include "lib/textfile.h"
+#include "pm/placement/quote.h"
+
+#include <stdlib.h>
+
+#define NO_SCHEDULER "user"
+
+/* The first that is found wins. Slurm can imitate PBS's variables, so it comes before. */
+static const struct scheduler *const schedulers[] = {
+    &slurm_scheduler, &loadleveler_scheduler, &lsf_scheduler,
+    &sge_scheduler,   &pbs_scheduler,         &cobalt_scheduler,
+};
+
+const char *scheduler_variable(const char *name)
+{
+    const char *value = os_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+bool scheduler_read_file(const char *variable, host_line_parser *parse, struct cluster *cluster,
+                         struct error *error)
+{
+    const char *path = scheduler_variable(variable);
+    char *text = textfile_read(path, variable, error);
+    bool ok = text && cluster_parse_lines(cluster, text, path, parse, error);
+    free(text);
+    return ok;
+}
+
+/* The first variable that an allocation of this scheduler would have set, or NULL if we are in one.
+ */
+static const char *missing_variable(const struct scheduler *scheduler)
+{
+    if (scheduler->detect && scheduler->detect())
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(scheduler->variables) && scheduler->variables[i]; i++)
+        if (!scheduler_variable(scheduler->variables[i]))
+            return scheduler->variables[i];
+    return NULL;
+}
+
+static const struct scheduler *find_scheduler(const char *rmk)
+{
+    for (size_t i = 0; i < COUNT_OF(schedulers); i++)
+        if (rmk ? text_equal(rmk, schedulers[i]->name) : !missing_variable(schedulers[i]))
+            return schedulers[i];
+    return NULL;
+}
+
+static bool refuse_name(const char *rmk, struct error *error)
+{
+    struct strlist names = {0};
+    allocation_names(&names);
+    char *list = strlist_join(&names, ", ");
+    error_set(error, "unknown resource manager %s; -rmk takes %s", quote(rmk).text, list);
+    free(list);
+    strlist_free(&names);
+    return false;
+}
+
+static bool add_hosts(const struct scheduler *scheduler, struct cluster *cluster,
+                      struct error *error)
+{
+    if (scheduler->add_hosts(cluster, error) &&
+        (cluster->hosts.count > 0 || fail(error, "it lists no host")))
+        return true;
+    return fail(error, "cannot use the %s allocation: %s (-rmk " NO_SCHEDULER " ignores it)",
+                scheduler->name, error->text);
+}
+
+bool allocation_find(const char *rmk, struct allocation *allocation, struct cluster *cluster,
+                     struct error *error)
+{
+    *allocation = (struct allocation){0};
+    const struct scheduler *scheduler = find_scheduler(rmk);
+    if (!scheduler)
+        return !rmk || text_equal(rmk, NO_SCHEDULER) || refuse_name(rmk, error);
+    const char *missing = missing_variable(scheduler);
+    if (missing)
+        return !cluster ||
+               fail(error, "-rmk %s: %s is not set; run inside a job, or give hosts", rmk, missing);
+    *allocation = (struct allocation){scheduler->name, scheduler->launcher};
+    return !cluster || add_hosts(scheduler, cluster, error);
+}
+
+void allocation_names(struct strlist *names)
+{
+    strlist_add(names, NO_SCHEDULER);
+    for (size_t i = 0; i < COUNT_OF(schedulers); i++)
+        strlist_add(names, schedulers[i]->name);
+}

@@ -1,0 +1,174 @@
+/* Each rank gets a slice of every list of devices that it would have inherited. With no such list,
+ * the slice is of the GPUs on the PCI bus, under their vendor's variable. */
+#include "pm/placement/gpus.h"
+
+#include "lib/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define CUDA "CUDA_VISIBLE_DEVICES"
+#define HIP "HIP_VISIBLE_DEVICES"
+#define ROCR "ROCR_VISIBLE_DEVICES"
+#define LEVEL_ZERO "ZE_AFFINITY_MASK"
+#define NO_DEVICE "-1" /* an empty value would mean all of them to some runtimes */
+
+static const char *const vendor_variables[] = {
+    [GPU_NVIDIA] = CUDA, [GPU_AMD] = HIP, [GPU_INTEL] = LEVEL_ZERO};
+
+static const char *lookup(char *const *environment, const char *name)
+{
+    for (; environment && *environment; environment++) {
+        const char *rest = skip_prefix(*environment, name);
+        if (rest && *rest == '=')
+            return rest[1] || strcmp(name, LEVEL_ZERO) != 0 ? rest + 1 : NULL;
+    }
+    return NULL;
+}
+
+/* Runtimes stop at an entry that names no device. Old Slurm writes NoDevFiles. */
+static void split_devices(const char *list, struct strlist *devices)
+{
+    struct strlist entries = {0};
+    strlist_split(&entries, list, ", ");
+    for (size_t i = 0; i < entries.count; i++) {
+        if (entries.items[i][0] == '-' || strcmp(entries.items[i], "NoDevFiles") == 0)
+            break;
+        strlist_add(devices, entries.items[i]);
+    }
+    strlist_free(&entries);
+}
+
+static void add_numbers(struct strlist *devices, uint64_t first, uint64_t end)
+{
+    for (; first < end; first++)
+        strlist_addf(devices, "%llu", (unsigned long long)first);
+}
+
+struct share {
+    uint64_t first, count;
+    struct strlist *variables;
+};
+
+/* Sets `name` to the rank's share of `devices`, frees those, and returns how many it got. */
+static size_t give(const struct share *share, const char *name, struct strlist *devices)
+{
+    struct buf list = {0};
+    size_t given = 0;
+    for (; given < share->count && share->first + given < devices->count; given++)
+        buf_printf(&list, "%s%s", given ? "," : "", devices->items[share->first + given]);
+    strlist_addf(share->variables, "%s=%s", name, given ? buf_text(&list) : NO_DEVICE);
+    buf_free(&list);
+    strlist_free(devices);
+    return given;
+}
+
+static size_t give_of_list(const struct share *share, const char *name, const char *list)
+{
+    struct strlist devices = {0};
+    if (!list)
+        return 0;
+    split_devices(list, &devices);
+    return give(share, name, &devices);
+}
+
+/* On AMD, ROCR's list filters the devices, and HIP's (or else CUDA's) counts within what is left.
+ * Slurm sets them all alike. So only one may be sliced, and the inner one is then made to fit. */
+static void give_amd(const struct share *share, char *const *environment)
+{
+    const char *outer = lookup(environment, ROCR), *inner = lookup(environment, HIP);
+    if (!outer || (inner && !text_equal(inner, outer))) {
+        give_of_list(share, HIP, inner);
+        return;
+    }
+    size_t given = give_of_list(share, ROCR, outer);
+    if (inner || lookup(environment, CUDA)) {
+        struct strlist all = {0};
+        add_numbers(&all, 0, given);
+        give(&(struct share){0, given, share->variables}, HIP, &all);
+    }
+}
+
+static void give_of_machine(const struct share *share, const struct topology *topology)
+{
+    struct strlist devices = {0};
+    size_t found = topology->parts[PART_GPU].count;
+    if (found > 0) {
+        add_numbers(&devices, 0, found);
+        give(share, vendor_variables[topology->gpu_vendor], &devices);
+        return;
+    }
+    /* Windows and WSL show no PCI bus, so the user's count has to be trusted. */
+    add_numbers(&devices, share->first, share->first + share->count);
+    give(&(struct share){0, share->count, share->variables}, CUDA, &devices);
+}
+
+/* Only Level Zero has tiles, which it calls DEVICE.TILE. */
+static void give_tiles(const struct share *share, const struct topology *topology,
+                       char *const *environment)
+{
+    const struct parts *gpus = &topology->parts[PART_GPU];
+    const char *granted = lookup(environment, LEVEL_ZERO);
+    struct strlist devices = {0}, tiles = {0};
+    if (granted)
+        split_devices(granted, &devices);
+    else
+        add_numbers(&devices, 0, gpus->count);
+    for (size_t i = 0; i < devices.count; i++) {
+        uint32_t gpu;
+        if (parse_u32(devices.items[i], &gpu) && gpu < gpus->count && gpus->items[gpu].tiles > 1)
+            for (uint32_t tile = 0; tile < gpus->items[gpu].tiles; tile++)
+                strlist_addf(&tiles, "%u.%u", gpu, tile);
+        else
+            strlist_add(&tiles, devices.items[i]);
+    }
+    give(share, LEVEL_ZERO, &tiles);
+    strlist_free(&devices);
+}
+
+void gpus_assign(const struct binding_settings *settings, const struct topology *topology,
+                 uint32_t index, char *const *environment, struct strlist *variables)
+{
+    bool by_tile = settings->gpu_subdevices != NONE;
+    uint32_t count = by_tile ? settings->gpu_subdevices : settings->gpus;
+    if (count == NONE)
+        return;
+    struct share share = {(uint64_t)index * count, count, variables};
+    if (count == 0) {
+        for (size_t i = 0; i < COUNT_OF(vendor_variables); i++)
+            strlist_addf(variables, "%s=" NO_DEVICE, vendor_variables[i]);
+    } else if (by_tile) {
+        give_tiles(&share, topology, environment);
+    } else {
+        size_t before = variables->count;
+        give_of_list(&share, CUDA, lookup(environment, CUDA));
+        give_amd(&share, environment);
+        give_of_list(&share, LEVEL_ZERO, lookup(environment, LEVEL_ZERO));
+        if (variables->count == before)
+            give_of_machine(&share, topology);
+    }
+}
+
+void gpus_granted(const struct topology *topology, char *const *environment, uint32_t **indexes,
+                  size_t *count)
+{
+    /* Slurm's come first: where it hides other jobs' devices, the runtimes count from 0 again. */
+    static const char *const names[] = {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS", ROCR, HIP, CUDA,
+                                        LEVEL_ZERO};
+    size_t found = topology->parts[PART_GPU].count;
+    struct strlist devices = {0};
+    for (size_t i = 0; i < COUNT_OF(names) && devices.count == 0; i++)
+        if (lookup(environment, names[i]))
+            split_devices(lookup(environment, names[i]), &devices);
+    for (size_t i = 0; i < devices.count; i++) {
+        const char *entry = devices.items[i];
+        uint32_t gpu;
+        if (scan_u32(&entry, &gpu) && gpu < found)
+            *ARRAY_APPEND(*indexes, *count) = gpu;
+    }
+    strlist_free(&devices);
+    if (*count > 0)
+        return;
+    for (uint32_t gpu = 0; gpu < found; gpu++)
+        *ARRAY_APPEND(*indexes, *count) = gpu;
+}

@@ -1,0 +1,14 @@
+/* Shares a node's GPUs among its ranks, through the variables that GPU runtimes read. An
+ * `environment` is a rank's, NULL-terminated, and tells which devices the scheduler granted. */
+#pragma once
+
+#include "pm/placement/topology.h"
+#include "pm/settings.h"
+
+/* Adds NAME=VALUE to `variables` for the rank with that `index` on its node. */
+void gpus_assign(const struct binding_settings *settings, const struct topology *topology,
+                 uint32_t index, char *const *environment, struct strlist *variables);
+
+/* Adds the job's GPUs as indexes into the topology's, in the order in which ranks get them. */
+void gpus_granted(const struct topology *topology, char *const *environment, uint32_t **indexes,
+                  size_t *count);

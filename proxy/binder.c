@@ -1,0 +1,46 @@
+/* Joins the binding rule to this machine's topology. */
+#include "proxy/binder.h"
+
+#include "proxy/topology/discover.h"
+
+#include <stdlib.h>
+
+struct binder {
+    struct binding_rule *rule;
+    struct topology topology;
+};
+
+static bool prepare(struct binder *binder, struct error *error)
+{
+    enum topology_need need = binding_rule_needs(binder->rule);
+    if (need != NEEDS_NOTHING &&
+        !topology_discover(&binder->topology, need == NEEDS_DEVICES, error))
+        return false;
+    return binding_rule_fit(binder->rule, &binder->topology, error);
+}
+
+struct binder *binder_new(const struct binding_settings *settings, const char *host_binding,
+                          struct error *error)
+{
+    struct binder *binder = xcalloc(1, sizeof *binder);
+    binder->rule = binding_rule_new(settings, host_binding, error);
+    if (binder->rule && prepare(binder, error))
+        return binder;
+    binder_free(binder);
+    return NULL;
+}
+
+void binder_free(struct binder *binder)
+{
+    if (!binder)
+        return;
+    binding_rule_free(binder->rule);
+    topology_free(&binder->topology);
+    free(binder);
+}
+
+bool binder_bind(struct binder *binder, uint32_t index, char *const *environment,
+                 struct binding *binding, struct error *error)
+{
+    return binding_rule_apply(binder->rule, index, environment, binding, error);
+}

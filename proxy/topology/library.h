@@ -1,0 +1,34 @@
+/* The calls that we make to hwloc. Merely linking it would add 0.3 ms to the start of each of our
+ * processes on Linux, so there it is loaded on demand. Its inline helpers are thus out of bounds.
+ */
+#pragma once
+
+#include "lib/error.h"
+
+#include <hwloc.h>
+
+#define HWLOC_CALLS(CALL)                                                                          \
+    CALL(topology_init)                                                                            \
+    CALL(topology_set_type_filter)                                                                 \
+    CALL(topology_load)                                                                            \
+    CALL(topology_is_thissystem)                                                                   \
+    CALL(topology_destroy)                                                                         \
+    CALL(get_type_depth)                                                                           \
+    CALL(get_obj_by_depth)                                                                         \
+    CALL(get_cpubind)                                                                              \
+    CALL(bitmap_dup)                                                                               \
+    CALL(bitmap_copy)                                                                              \
+    CALL(bitmap_free)                                                                              \
+    CALL(bitmap_isset)                                                                             \
+    CALL(bitmap_next)                                                                              \
+    CALL(bitmap_last)
+
+struct hwloc_calls {
+#define DECLARE(name) __typeof__(hwloc_##name) *(name);
+    HWLOC_CALLS(DECLARE)
+#undef DECLARE
+};
+
+/* Fills in the calls, and makes an empty topology. */
+bool hwloc_library_open(struct hwloc_calls *calls, bool with_devices, hwloc_topology_t *topology,
+                        struct error *error);
