@@ -77,3 +77,9 @@ void *array_grow(void *array, size_t count, size_t size)
     memset((char *)array + count * size, 0, size);
     return array;
 }
+
+void array_remove(void *array, size_t count, size_t index, size_t size)
+{
+    char *element = (char *)array + index * size;
+    memmove(element, element + size, (count - index - 1) * size);
+}

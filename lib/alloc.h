@@ -35,3 +35,7 @@ NEVER_NULL void *array_grow(void *array, size_t count, size_t size);
 /* Appends a zeroed element and yields its address. */
 #define ARRAY_APPEND(array, count)                                                                 \
     ((array) = array_grow(array, count, sizeof *(array)), &(array)[(count)++])
+
+/* Removes element `index`, keeping the order of the rest. */
+#define ARRAY_REMOVE(array, count, index) array_remove(array, (count)--, index, sizeof *(array))
+void array_remove(void *array, size_t count, size_t index, size_t size);

@@ -23,6 +23,8 @@ extern const struct os_traits os_traits;
 int program_main(int argc, char **argv);
 
 uint64_t os_now_ms(void); /* monotonic */
+enum { TIME_OF_DAY_SIZE = 32 };
+void os_time_of_day(char text[static TIME_OF_DAY_SIZE]); /* local: "2026-01-31 23:59:59" */
 uint32_t os_pid(void);
 bool os_random(void *bytes, size_t length, struct error *error);
 NEVER_NULL char *os_host_name(void); /* asks no resolver */

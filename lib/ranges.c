@@ -35,6 +35,17 @@ void ranges_add(struct ranges *set, uint32_t first, uint32_t end)
     set->count = set->count + 1 - (past - at);
 }
 
+void ranges_remove(struct ranges *set, uint32_t value)
+{
+    if (!ranges_contain(set, value))
+        return;
+    size_t at = search(set, (uint64_t)value + 1);
+    struct range range = set->items[at];
+    ARRAY_REMOVE(set->items, set->count, at);
+    ranges_add(set, range.first, value);
+    ranges_add(set, value + 1, range.end);
+}
+
 void ranges_unite(struct ranges *set, const struct ranges *more)
 {
     for (size_t i = 0; i < more->count; i++)

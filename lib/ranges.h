@@ -13,6 +13,7 @@ struct ranges {
 };
 
 void ranges_add(struct ranges *set, uint32_t first, uint32_t end); /* O(1) in rising order */
+void ranges_remove(struct ranges *set, uint32_t value);
 void ranges_unite(struct ranges *set, const struct ranges *more);
 void ranges_subtract(struct ranges *set, const struct ranges *less);
 bool ranges_contain(const struct ranges *set, uint32_t value);

@@ -49,6 +49,11 @@ bool reader_done(const struct reader *in)
     return !in->bad && in->left == 0;
 }
 
+bool reader_equals(struct reader in, const struct buf *bytes)
+{
+    return in.left == bytes->length && memcmp(in.at, buf_text(bytes), in.left) == 0;
+}
+
 static const char *take(struct reader *in, size_t length)
 {
     in->bad |= length > in->left;

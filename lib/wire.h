@@ -24,6 +24,7 @@ struct reader {
 
 struct reader reader_of(const struct buf *buf);
 bool reader_done(const struct reader *in); /* all was read, and all was good */
+bool reader_equals(struct reader in, const struct buf *bytes);
 
 uint8_t get_u8(struct reader *in);
 uint32_t get_u32(struct reader *in);

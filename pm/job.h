@@ -2,7 +2,7 @@
  * ends, and remembers why. */
 #pragma once
 
-#include "lib/signals.h"
+#include "pm/cause.h"
 #include "pm/plan.h"
 #include "pm/protocol.h"
 #include "pm/request.h"
@@ -30,6 +30,9 @@ bool job_receive(struct job *job, uint8_t type, struct reader *body); /* false: 
 const struct world *job_world(const struct job *job, uint32_t id); /* NULL if it has ended */
 uint32_t job_load(const struct job *job, uint32_t node);           /* its living ranks */
 
+/* "3 of 8 nodes are up; waiting for n4, ...", or NULL once the first world runs. */
+char *job_describe_launch(const struct job *job);
+
 void job_reply(struct job *job, struct ticket ticket, bool ok, const char *text);
 /* Takes over `world`, whose nodes are in the plan's cluster, which may have grown. Starts it, and
  * answers the ticket when all its ranks run or one cannot. */
@@ -41,25 +44,8 @@ void job_interrupt(struct job *job, int signal, const char *host);
 void job_time_out(struct job *job);
 void job_fail(struct job *job, uint32_t status, const char *format, ...) PRINTF_LIKE(3, 4);
 
-enum cause_kind {
-    CAUSE_NONE,
-    CAUSE_STATUS, /* a rank failed, and the rest ran on */
-    CAUSE_RANK,   /* a rank's exit or death ended the job */
-    CAUSE_ABORT,
-    CAUSE_REQUEST, /* a signal */
-    CAUSE_TIMEOUT,
-    CAUSE_FAULT, /* of ours, of a node, or of a start */
-};
-
-struct cause {
-    enum cause_kind kind;
-    struct exit_status status; /* for mpiexec to exit with */
-    char *text;
-    uint32_t node, pid; /* of the rank, if a rank is the cause */
-};
-
 const struct cause *job_cause(const struct job *job); /* the first */
 enum ending job_ending(const struct job *job);
-uint32_t job_exit_code(const struct job *job);
-/* The first world's statuses by rank, if the plan has print_exit_codes; else NULL. */
-const struct exit_status *job_statuses(const struct job *job);
+uint32_t job_exit_code(const struct job *job, uint32_t mask);  /* see cause_exit_code */
+const struct exit_status *job_statuses(const struct job *job); /* the first world's, by rank */
+uint64_t job_pmi_requests(const struct job *job);              /* with settings.profile */

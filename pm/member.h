@@ -19,6 +19,7 @@ struct member {
     enum phase phase;
     unsigned barriers; /* that it waits in */
     bool exited;
+    bool speaks_pmi; /* PMI-1 or PMI-2, whose libraries expect USR1 when a peer dies */
     size_t put_bytes;
     void *owner; /* the proxy's */
 };
@@ -38,8 +39,9 @@ struct local_world {
     struct table attributes;
     struct attribute_wait *attribute_waits;
     size_t attribute_wait_count;
-    char *dead_ranks;
-    bool init_reported;
+    struct buf dead_ranks;
+    struct frame *announcement; /* its MSG_WORLD, for proxies that come up later */
+    bool in_use, init_reported, cancelled;
 };
 
 struct member *local_world_member(struct local_world *world, uint32_t rank); /* NULL if elsewhere */

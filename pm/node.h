@@ -51,10 +51,14 @@ void node_send_up(struct node *node, struct frame *frame);
 void node_send_down(struct node *node, struct frame *frame);                   /* to every child */
 void node_fault(struct node *node, const char *format, ...) PRINTF_LIKE(2, 3); /* ends the job */
 void node_notice(struct node *node, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Signals this node's ranks. Between STOP and CONT the node is stopped, and starts no rank. */
+void node_signal_ranks(struct node *node, int signal);
+bool node_is_stopped(const struct node *node);
 /* Ends this proxy's subtree, as a MSG_END from above does. */
 void node_end(struct node *node, enum ending ending, int signal);
 
-/* What became of this node's ranks. Each member that started must be reported to have exited. */
+/* What became of this node's ranks. In a cancelled world, those that never started count as
+ * exited too. */
 void local_world_started(struct local_world *world); /* all of them; their pids are set */
 void member_start_failed(struct member *member, int exit_status, const char *why);
 void member_exited(struct member *member, struct exit_status status, bool may_be_kill);

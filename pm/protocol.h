@@ -5,6 +5,8 @@
 #pragma once
 
 #include "lib/net/link.h"
+#include "pm/placement/hosts.h"
+#include "pm/settings.h"
 
 enum { PROTOCOL_VERSION = 1 }; /* proxies of another version are refused in the greeting */
 
@@ -18,7 +20,7 @@ enum message {
     MSG_RELEASE,                 /* bytes group, bytes pairs, bytes data */
     MSG_REPLY,                   /* u32 node, u32 serial, u8 ok, text */
     MSG_DEAD_RANK,               /* u32 world, u32 rank: under -disable-auto-cleanup */
-    MSG_SIGNAL,                  /* u32 signal, u32 world or NONE for all, ranges of ranks */
+    MSG_SIGNAL,                  /* u32 signal, for every rank */
     MSG_END,                     /* u32 enum ending, u32 signal */
     MSG_STDIN,                   /* the bytes; none at the end */
     MSG_OUTPUT_CREDIT,           /* u32 lane, u32 bytes */
@@ -27,7 +29,7 @@ enum message {
 
     /* Up the tree. */
     MSG_STARTED,        /* u32 world, u32 node, u32 count, and a u32 pid for each rank there */
-    MSG_START_FAILED,   /* u32 world, u32 node, u32 rank, u32 exit status, text */
+    MSG_START_FAILED,   /* u32 world, u32 rank, u32 pid, u32 exit status, text */
     MSG_INITIALISED,    /* u32 world: the first of its ranks has */
     MSG_EXITED,         /* u32 world, u32 rank, u32 pid, exit status, u32 phase, u8 may be a kill */
     MSG_ABORTED,        /* u32 world, u32 rank, u32 pid, u32 code, optional text */
@@ -38,7 +40,7 @@ enum message {
     MSG_NOTICE,         /* text, for the user */
     MSG_LEFTOVERS,      /* u32 node, text: processes that outstayed -linger */
     MSG_BARRIER_OPEN,   /* bytes group: some rank waits in it */
-    MSG_BARRIER_IN,     /* bytes group, bytes pairs, bytes data: the whole subtree does */
+    MSG_BARRIER_IN,     /* bytes group, u32 ranks, bytes pairs, bytes data: all below do */
     MSG_BARRIER_CLOSED, /* bytes group; from the root only */
     MSG_REQUEST,        /* u32 node, u32 serial, u32 world, u32 rank, request */
     MSG_ORPHANS,        /* hosts that an inner proxy cannot reach: the root starts them */
@@ -68,3 +70,10 @@ enum {
     FAILURE_GRACE_MS = 1000,
     STDIN_WINDOW = 1 << 20, /* how far mpiexec reads ahead of the slowest rank */
 };
+
+/* The frames that more than one place sends. */
+NEVER_NULL struct frame *setup_frame(bool is_root, const struct settings *settings,
+                                     const struct host *own);
+NEVER_NULL struct frame *hosts_frame(enum message type, const struct host *hosts, size_t count);
+NEVER_NULL struct frame *number_frame(enum message type, uint32_t number);
+NEVER_NULL struct frame *end_frame(enum ending ending, int signal);

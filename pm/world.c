@@ -1,0 +1,93 @@
+#include "pm/world.h"
+
+#include <stdlib.h>
+
+char *world_name(const char *job_id, uint32_t id)
+{
+    return xasprintf("iolaus-%s-%u", job_id, id);
+}
+
+uint32_t world_section_of(const struct world *world, uint32_t rank)
+{
+    uint32_t index = 0;
+    while (index + 1 < world->section_count && rank >= world->sections[index].count)
+        rank -= world->sections[index++].count;
+    return index;
+}
+
+void section_free(struct section *section)
+{
+    strlist_free(&section->argv);
+    free(section->directory);
+    free(section->search_path);
+    strlist_free(&section->env_names);
+    strlist_free(&section->env);
+    *section = (struct section){0};
+}
+
+void world_free(struct world *world)
+{
+    for (size_t i = 0; i < world->section_count; i++)
+        section_free(&world->sections[i]);
+    free(world->sections);
+    free(world->name);
+    free(world->mapping);
+    strlist_free(&world->preput);
+    layout_free(&world->layout);
+    *world = (struct world){0};
+}
+
+static void put_section(struct buf *out, const struct section *section)
+{
+    put_u32(out, section->count);
+    put_strlist(out, &section->argv);
+    put_text(out, section->directory);
+    put_text(out, section->search_path);
+    put_u32(out, section->env_policy);
+    put_strlist(out, &section->env_names);
+    put_strlist(out, &section->env);
+}
+
+static void get_section(struct reader *in, struct section *section)
+{
+    section->count = get_u32(in);
+    get_strlist(in, &section->argv);
+    section->directory = xstrdup(get_optional_text(in));
+    section->search_path = xstrdup(get_optional_text(in));
+    section->env_policy = get_below(in, ENV_LIST + 1);
+    get_strlist(in, &section->env_names);
+    get_strlist(in, &section->env);
+    in->bad |= section->argv.count == 0;
+}
+
+void put_world(struct buf *out, const struct world *world)
+{
+    put_u32(out, world->id);
+    put_text(out, world->name);
+    put_text(out, world->mapping);
+    put_u32(out, world->parent_world);
+    put_u32(out, world->parent_rank);
+    put_strlist(out, &world->preput);
+    put_u32(out, (uint32_t)world->section_count);
+    for (size_t i = 0; i < world->section_count; i++)
+        put_section(out, &world->sections[i]);
+    put_layout(out, &world->layout);
+}
+
+void get_world(struct reader *in, struct world *world)
+{
+    *world = (struct world){.id = get_below(in, NONE)};
+    world->name = xstrdup(get_text(in));
+    world->mapping = xstrdup(get_optional_text(in));
+    world->parent_world = get_u32(in);
+    world->parent_rank = get_u32(in);
+    get_strlist(in, &world->preput);
+    uint64_t size = 0;
+    for (uint32_t count = get_count(in, 28); count > 0 && !in->bad; count--) {
+        struct section *section = ARRAY_APPEND(world->sections, world->section_count);
+        get_section(in, section);
+        size += section->count;
+    }
+    get_layout(in, &world->layout);
+    in->bad |= size == 0 || size != world->layout.size || world->preput.count % 2 != 0;
+}
