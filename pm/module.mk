@@ -1,0 +1,19 @@
+libiolaus_a_SOURCES += \
+	pm/barrier.c \
+	pm/bounds.h \
+	pm/cause.c pm/cause.h \
+	pm/group.c pm/group.h \
+	pm/job.c pm/job.h \
+	pm/job_private.h \
+	pm/litter.c pm/litter.h \
+	pm/member.c pm/member.h \
+	pm/node.c pm/node.h \
+	pm/node_private.h \
+	pm/pattern.c pm/pattern.h \
+	pm/plan.c pm/plan.h \
+	pm/protocol.c pm/protocol.h \
+	pm/reports.c \
+	pm/request.c pm/request.h \
+	pm/settings.c pm/settings.h \
+	pm/verdict.c \
+	pm/world.c pm/world.h

@@ -1,0 +1,3 @@
+libiolaus_a_SOURCES += \
+	proxy/binder.h \
+	proxy/service.h
