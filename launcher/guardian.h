@@ -6,6 +6,8 @@
 #include "lib/signals.h"
 #include "lib/stream.h"
 
+enum { PROXY_EXIT_EXPLAINED = 255 }; /* it failed, and has said why on stderr */
+
 /* The proxy's side. */
 
 struct guardian;

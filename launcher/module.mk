@@ -5,4 +5,23 @@ libiolaus_a_SOURCES += \
 	launcher/userio.h
 
 if LINUX
+libiolaus_a_SOURCES += \
+	launcher/linux/child.c launcher/linux/child.h \
+	launcher/linux/children.c launcher/linux/children.h \
+	launcher/linux/family.c \
+	launcher/linux/family_private.h \
+	launcher/linux/guardian.c \
+	launcher/linux/held.h \
+	launcher/linux/interrupts.c \
+	launcher/linux/kernel.h \
+	launcher/linux/litter.c \
+	launcher/linux/lookup.c \
+	launcher/linux/pidns.c launcher/linux/pidns.h \
+	launcher/linux/process.c \
+	launcher/linux/spawn.c launcher/linux/spawn.h \
+	launcher/linux/stdin.c \
+	launcher/linux/watch.c launcher/linux/watch.h \
+	launcher/linux/watchover.c launcher/linux/watchover.h \
+	launcher/linux/worker.c launcher/linux/worker.h \
+	launcher/linux/writer.c
 endif

@@ -1,3 +1,3 @@
 libiolaus_a_SOURCES += \
-	proxy/binder.h \
+	proxy/pmiport.c proxy/pmiport.h \
 	proxy/service.h

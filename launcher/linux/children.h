@@ -1,0 +1,31 @@
+/* The children of a process, and how to signal our own without ever hitting a reused pid: a child's
+ * pid, and the group that it leads, stay its own until we reap it. */
+#pragma once
+
+#include "lib/table.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* How long a killed process gets to die before it is named and left, stuck in the kernel. */
+enum { UNKILLABLE_MS = 5000, RESCAN_MS = 100 };
+
+struct pids {
+    pid_t *items;
+    size_t count;
+};
+
+/* IOLAUS_PORTABLE=1 makes this kernel look like the oldest that we run on. */
+bool kernel_is_plain(void);
+
+struct pids children_of(pid_t parent); /* the caller frees the items */
+bool have_children(void);
+void child_signal(pid_t child, int signal); /* and its group, if it leads one */
+bool child_ignores(pid_t child, int signal);
+char *process_name(pid_t pid);                /* "" if it is gone */
+char *pids_describe(const struct pids *pids); /* "gzip (pid 7) and 2 more" */
+
+/* Kills and reaps children, and those that their deaths hand to us, until none is left. */
+void children_sweep(void);
+
+void close_descriptors(unsigned first, unsigned last);

@@ -1,0 +1,119 @@
+/* We never install a handler. Blocking a signal, unlike ignoring it, leaves the dispositions that
+ * the user gave us in place for the ranks. */
+#include "launcher/interrupts.h"
+
+#include "launcher/linux/children.h"
+#include "launcher/linux/held.h"
+#include "launcher/linux/watch.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define PARENT_DIED_SIGNAL SIGPWR
+
+struct interrupts {
+    struct event *watch;
+    void (*arrived)(void *arg, int signal);
+    void *arg;
+};
+
+static bool is_ignored(int signal)
+{
+    struct sigaction action;
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void interrupt_signals(sigset_t *set)
+{
+    static const int always[] = {SIGINT,  SIGTERM, SIGQUIT, SIGUSR1,
+                                 SIGUSR2, SIGALRM, SIGCONT, PARENT_DIED_SIGNAL};
+    sigemptyset(set);
+    for (size_t i = 0; i < COUNT_OF(always); i++)
+        sigaddset(set, always[i]);
+    if (!is_ignored(SIGHUP)) /* nohup */
+        sigaddset(set, SIGHUP);
+    sigaddset(set, SIGTSTP);
+}
+
+void interrupts_hold(void)
+{
+    /* With the last four blocked, the call that would raise one returns an error or goes ahead. */
+    static const int also[] = {SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU};
+    sigset_t held;
+    interrupt_signals(&held);
+    for (size_t i = 0; i < COUNT_OF(also); i++)
+        sigaddset(&held, also[i]);
+    (void)sigprocmask(SIG_BLOCK, &held, NULL); /* these two fail only on a bad signal number */
+
+    /* A script's `mpiexec &` starts with INT and QUIT ignored, and ranks must hear what we pass on.
+     * With CHLD ignored there would be no statuses to collect. */
+    static const int heeded[] = {SIGINT, SIGQUIT, SIGTERM, SIGCHLD};
+    for (size_t i = 0; i < COUNT_OF(heeded); i++)
+        (void)signal(heeded[i], SIG_DFL);
+}
+
+static void on_signal(evutil_socket_t fd, short events, void *arg)
+{
+    struct interrupts *interrupts = arg;
+    struct signalfd_siginfo info;
+    if (read(fd, &info, sizeof info) == sizeof info)
+        interrupts->arrived(interrupts->arg, info.ssi_signo == PARENT_DIED_SIGNAL
+                                                 ? INTERRUPT_PARENT_DIED
+                                                 : (int)info.ssi_signo);
+}
+
+struct interrupts *interrupts_watch(struct event_base *loop, void (*arrived)(void *arg, int signal),
+                                    void *arg, struct error *error)
+{
+    sigset_t set;
+    interrupt_signals(&set);
+    struct interrupts *interrupts = xmalloc(sizeof *interrupts);
+    *interrupts = (struct interrupts){
+        watch_new(loop, signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), on_signal, interrupts),
+        arrived, arg};
+    if (interrupts->watch)
+        return interrupts;
+    error_set(error, "cannot watch for signals: %s; check ulimit -n", strerror(errno));
+    free(interrupts);
+    return NULL;
+}
+
+void interrupts_free(struct interrupts *interrupts)
+{
+    if (interrupts)
+        watch_free(interrupts->watch);
+    free(interrupts);
+}
+
+void interrupts_follow_parent(const char *name)
+{
+    pid_t parent = getppid();
+    char *parent_name = process_name(parent);
+    if (strcmp(parent_name, name) == 0 && prctl(PR_SET_PDEATHSIG, PARENT_DIED_SIGNAL) == 0 &&
+        getppid() != parent)
+        (void)raise(PARENT_DIED_SIGNAL);
+    free(parent_name);
+}
+
+static bool has_the_terminal(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (tcgetpgrp(fd) == getpgrp())
+            return true;
+    return false;
+}
+
+/* On a terminal TSTP lets the kernel refuse, as it does where no shell could say `fg`. */
+void suspend_self(void)
+{
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    (void)raise(has_the_terminal() ? SIGTSTP : SIGSTOP);
+    (void)sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    (void)sigprocmask(SIG_BLOCK, &stop, NULL);
+}
