@@ -8,3 +8,4 @@ libiolaus_a_SOURCES += \
 	pm/pmi/spawn.c pm/pmi/spawn.h
 
 unit_tests += test/unit/pmi_message_test
+unit_tests += test/unit/pmi_session_test

@@ -1,11 +1,8 @@
 /* The table of published names, as two jobs use it. */
 #include "pm/names.h"
+#include "test/unit/unit.h"
 
-#include <setjmp.h>
-#include <stdlib.h>
 #include <string.h>
-
-#include <cmocka.h>
 
 struct fixture {
     struct names names;

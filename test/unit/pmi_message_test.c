@@ -1,12 +1,9 @@
 /* The syntax of PMI messages and of a caller's greeting. */
 #include "pm/pmi/greeting.h"
 #include "pm/pmi/message.h"
+#include "test/unit/unit.h"
 
-#include <setjmp.h>
-#include <stdlib.h>
 #include <string.h>
-
-#include <cmocka.h>
 
 enum syntax { LINE, BARE_FRAME, DOUBLED_FRAME };
 
