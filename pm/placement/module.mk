@@ -18,7 +18,11 @@ libiolaus_a_SOURCES += \
 	proxy/topology/discover.c proxy/topology/discover.h \
 	proxy/topology/library.h
 
+unit_tests += test/unit/hostrange_test test/unit/hosts_test test/unit/layout_test \
+	test/unit/textfile_test
+
 if LINUX
+unit_tests += test/unit/binding_test
 libiolaus_a_SOURCES += proxy/topology/library_linux.c
 else
 libiolaus_a_SOURCES += proxy/topology/library_windows.c
