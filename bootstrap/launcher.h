@@ -1,20 +1,76 @@
-/* How a proxy starts on another node: one table, a file for each system. */
+/* How a proxy starts on another node: one table, a file for each system. A launcher only words
+ * commands; proxy/tree runs them. The program that a command runs is called a starter. */
 #pragma once
 
+#include "bootstrap/arguments.h"
 #include "lib/error.h"
 #include "lib/strlist.h"
 #include "pm/placement/hosts.h"
 #include "pm/settings.h"
 
+/* What passes between us and a proxy through its starter. */
+enum carrier {
+    CARRIES_LINK,    /* a starter for each host, whose stdin and stdout are the proxy's */
+    MAY_CARRY_LINK,  /* the same, unless it drops them; the proxy then calls by TCP */
+    CARRIES_SECRET,  /* one starter for many hosts, to which it hands our stdin; proxies call */
+    CARRIES_NOTHING, /* the user runs the commands */
+};
+
+struct launch_request {
+    const struct settings *settings;
+    const struct host *hosts;
+    size_t count; /* 1, but for CARRIES_SECRET */
+    const struct proxy_arguments *arguments;
+};
+
+struct launch_command {
+    struct strlist argv;
+    struct strlist variables; /* NAME=VALUE sets one for the starter, and NAME removes it */
+    struct hosts hosts;       /* for CARRIES_SECRET: those that it starts */
+};
+
+struct launch_commands {
+    struct launch_command *items;
+    size_t count;
+};
+
+enum { EXIT_USE_FALLBACK = 69 }; /* of a starter that finds its system missing */
+
 struct launcher {
     const char *name;
     const char *const *node_variables; /* for settings.node_variables; ends with NULL */
     bool starts_local_host;            /* mpiexec's own proxy then runs no ranks */
+    bool flat;                         /* only mpiexec's node can start proxies */
+    enum carrier carrier;
+    bool (*commands)(const struct launch_request *request, struct launch_commands *commands,
+                     struct error *error);
+
+    /* The rest may be NULL. */
+    bool (*is_wrapped)(const struct launch_settings *launch); /* then it only MAY_CARRY_LINK */
+    /* Whether this line from a starter of many hosts says that one of its proxies has ended. */
+    bool (*reports_failure)(const char *line);
+    const struct launcher *fallback; /* for EXIT_USE_FALLBACK, and for a -launcher-exec */
 };
 
 const struct launcher *launcher_find(const char *name); /* NULL if there is none */
 void launcher_names(struct strlist *names);
 
+const struct launcher *launcher_of_job(const struct launch_settings *launch); /* never NULL */
+enum carrier launcher_carrier(const struct launcher *launcher,
+                              const struct launch_settings *launch);
+/* Whether the root forks the proxy of `host`, rather than use the job's launcher. */
+bool launcher_forks(const struct settings *settings, const struct host *host);
+/* The proxy's arguments, but for its node and where to call. */
+struct proxy_arguments launcher_arguments(const struct launcher *launcher,
+                                          const struct settings *settings, size_t host_count);
+void launch_commands_free(struct launch_commands *commands);
+
 /* Adds the command lines that would start proxies on `hosts`, quoted for a shell, for -dry-run. */
 bool launcher_describe(const struct settings *settings, const struct hosts *hosts,
                        struct strlist *lines, struct error *error);
+
+/* What to do about a starter that failed with these words; NULL if we have no advice. */
+const char *launch_remedy(const char *complaint, uint32_t exit_code);
+
+extern const struct launcher fork_launcher, ll_launcher, lsf_launcher, manual_launcher,
+    pbs_launcher, rsh_launcher, sge_launcher, slurm_launcher, ssh_launcher, windows_launcher;

@@ -1,0 +1,15 @@
+libiolaus_a_SOURCES += \
+	bootstrap/arguments.c bootstrap/arguments.h \
+	bootstrap/fork.c \
+	bootstrap/launcher.c bootstrap/launcher.h \
+	bootstrap/ll.c \
+	bootstrap/lsf.c \
+	bootstrap/manual.c \
+	bootstrap/pbs.c \
+	bootstrap/remedy.c \
+	bootstrap/rsh.c \
+	bootstrap/sge.c \
+	bootstrap/slurm.c \
+	bootstrap/ssh.c \
+	bootstrap/windows.c \
+	bootstrap/words.c bootstrap/words.h

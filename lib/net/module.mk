@@ -1,3 +1,18 @@
 libiolaus_a_SOURCES += \
+	lib/net/call.c lib/net/call.h \
+	lib/net/dial.c lib/net/dial.h \
+	lib/net/errand.c lib/net/errand.h \
+	lib/net/handshake.c lib/net/handshake.h \
+	lib/net/introduction.h \
 	lib/net/link.c lib/net/link.h \
-	lib/net/seal.c lib/net/seal.h
+	lib/net/listener.c lib/net/listener.h \
+	lib/net/seal.c lib/net/seal.h \
+	lib/net/secret.c lib/net/secret.h \
+	lib/net/socket.c lib/net/socket.h \
+	lib/net/system.h
+
+if LINUX
+libiolaus_a_SOURCES += lib/net/linux.c lib/net/munge.c
+else
+libiolaus_a_SOURCES += lib/net/windows.c
+endif

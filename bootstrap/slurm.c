@@ -1,0 +1,125 @@
+/* One srun step, with one proxy on each node. A heterogeneous job takes a step for each of its
+ * components, and a very long list of nodes one for each part that fits an argument. */
+#include "bootstrap/words.h"
+#include "lib/hostrange.h"
+#include "lib/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    NODE_LIST_MAX = 120 << 10, /* Linux takes 128 kB in one argument */
+    COMPONENTS_MAX = 128,      /* Slurm's own limit */
+};
+
+/* A proxy is unbound and has all that the job has on its node, since its ranks inherit that. It is
+ * for us to end the job when one fails, so that the first cause is the one reported. */
+static const char step_options[] = "--ntasks-per-node=1 --overlap --mpi=none --cpu-bind=none "
+                                   "--export=ALL --input=all --kill-on-bad-exit=0 --wait=0";
+
+/* Those with a value stand for options that some versions of srun would refuse. The others are
+ * what the user may have set for steps of ranks, and would not fit a step of proxies. */
+static const char step_variables[] =
+    "SLURM_EXTERNAL_LAUNCHER=1 SLURM_WHOLE=1 SLURM_EXACT SLURM_EXCLUSIVE SLURM_HOSTFILE "
+    "SLURM_DISTRIBUTION SLURM_LABELIO SLURM_NTASKS_PER_GPU SLURM_GPUS_PER_TASK SLURM_GPU_BIND "
+    "SLURM_STDOUTMODE SLURM_STDERRMODE SRUN_OUTPUT SRUN_ERROR";
+
+/* Takes over `hosts`. `component` is NONE in a job that has none. */
+static void add_step(const struct launch_request *request, struct hosts *hosts, uint32_t component,
+                     struct launch_commands *commands)
+{
+    struct launch_command *command = command_begin(commands, request, "srun");
+    struct strlist *argv = &command->argv;
+    if (request->settings->launch.scheduler_job)
+        strlist_addf(argv, "--jobid=%s", request->settings->launch.scheduler_job);
+    if (component != NONE)
+        strlist_addf(argv, "--het-group=%u", component);
+    struct buf list = {0};
+    for (size_t i = 0; i < hosts->count; i++)
+        buf_printf(&list, "%s%s", i ? "," : "--nodelist=", hosts->items[i].name);
+    strlist_take(argv, buf_release(&list));
+    strlist_addf(argv, "--nodes=%zu", hosts->count);
+    strlist_addf(argv, "--ntasks=%zu", hosts->count);
+    strlist_split(argv, step_options, " ");
+    add_extra_arguments(argv, request);
+
+    struct proxy_arguments arguments = *request->arguments;
+    arguments.name_in = "SLURMD_NODENAME";
+    add_proxy(argv, &(struct launch_request){request->settings, NULL, 0, &arguments});
+    strlist_split(&command->variables, step_variables, " ");
+    command->hosts = *hosts;
+    *hosts = (struct hosts){0};
+}
+
+/* Maps the name of each node of a heterogeneous job to its place in `numbers`. */
+static bool find_components(const struct settings *settings, struct table *components,
+                            uint32_t *numbers, uint32_t *count, struct error *error)
+{
+    const char *size = job_variable(settings, "SLURM_HET_SIZE");
+    if (settings->launch.scheduler_job || !size || !parse_u32(size, count))
+        *count = 0;
+    if (*count > COMPONENTS_MAX)
+        return fail(error, "SLURM_HET_SIZE is %u, and Slurm allows %d", *count, COMPONENTS_MAX);
+    bool ok = true;
+    for (uint32_t i = *count; ok && i-- > 0;) {
+        char *variable = xasprintf("SLURM_JOB_NODELIST_HET_GROUP_%u", i);
+        const char *list = job_variable(settings, variable);
+        struct strlist names = {0};
+        ok = !list || hostrange_expand(list, &names, error);
+        numbers[i] = i;
+        for (size_t n = 0; n < names.count; n++)
+            table_put(components, names.items[n], strlen(names.items[n]), &numbers[i]);
+        strlist_free(&names);
+        free(variable);
+    }
+    return ok;
+}
+
+static void add_steps(const struct launch_request *request, const struct table *components,
+                      uint32_t component, struct launch_commands *commands)
+{
+    struct hosts step = {0};
+    size_t list_length = 0;
+    for (const struct host *host = request->hosts; host < request->hosts + request->count; host++) {
+        const uint32_t *own = table_get(components, host->name, strlen(host->name));
+        if (component != NONE && component != (own ? *own : 0))
+            continue;
+        hosts_add(&step, host);
+        list_length += strlen(host->name) + 1;
+        if (list_length > NODE_LIST_MAX) {
+            add_step(request, &step, component, commands);
+            list_length = 0;
+        }
+    }
+    if (step.count > 0)
+        add_step(request, &step, component, commands);
+}
+
+static bool slurm_commands(const struct launch_request *request, struct launch_commands *commands,
+                           struct error *error)
+{
+    struct table components = {0};
+    uint32_t numbers[COMPONENTS_MAX], count = 0;
+    bool ok = find_components(request->settings, &components, numbers, &count, error);
+    if (ok && count == 0)
+        add_steps(request, &components, NONE, commands);
+    for (uint32_t component = 0; ok && component < count; component++)
+        add_steps(request, &components, component, commands);
+    table_free(&components, NULL);
+    return ok;
+}
+
+/* "srun: error: n2: task 1: Exited with exit code 2" */
+static bool reports_failure(const char *line)
+{
+    return skip_prefix(line, "srun: error: ") && strstr(line, ": task");
+}
+
+const struct launcher slurm_launcher = {
+    .name = "slurm",
+    .node_variables = (const char *const[]){"SLURM_*", "SLURMD_*", "SBATCH_*", NULL},
+    .starts_local_host = true,
+    .carrier = CARRIES_SECRET,
+    .commands = slurm_commands,
+    .reports_failure = reports_failure,
+};

@@ -1,0 +1,73 @@
+/* ssh, or a wrapper that a site has put in its place. Wrappers were written for Hydra's words,
+ * `-x EXTRA HOST PROXY ARGUMENTS`, and get no others. */
+#include "bootstrap/words.h"
+#include "launcher/process.h"
+#include "lib/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_named_ssh(const char *path)
+{
+    const char *name = path;
+    for (const char *at = path; *at; at++)
+        if (*at == '/' || *at == '\\')
+            name = at + 1;
+    return text_equal(name, "ssh") || text_equal(name, "ssh.exe");
+}
+
+static bool is_script(const char *name)
+{
+    struct start_error unused;
+    char *path = program_find(name, NULL, NULL, &unused);
+    FILE *file = path ? os_fopen(path, "rb") : NULL;
+    char start[3] = "";
+    bool script = file && fgets(start, sizeof start, file) && strcmp(start, "#!") == 0;
+    if (file)
+        fclose(file);
+    free(path);
+    return script;
+}
+
+static bool is_real_ssh(const struct launch_settings *launch)
+{
+    const char *program = launch->executable ? launch->executable : "ssh";
+    return is_named_ssh(program) && !is_script(program);
+}
+
+static bool is_wrapped(const struct launch_settings *launch)
+{
+    return !is_real_ssh(launch) || strlist_contains(&launch->extra_args, "-n") ||
+           strlist_contains(&launch->extra_args, "-f");
+}
+
+/* ssh keeps the first value that it gets for an option, so ours follow the user's. A prompt would
+ * hang unseen, a terminal would garble the link, and a master that we began would die with the
+ * job, under the user's other sessions. */
+struct launch_command *ssh_command_begin(struct launch_commands *commands,
+                                         const struct launch_request *request)
+{
+    const struct launch_settings *launch = &request->settings->launch;
+    struct launch_command *command = command_begin(commands, request, "ssh");
+    strlist_add(&command->argv, launch->forward_x ? "-X" : "-x");
+    add_extra_arguments(&command->argv, request);
+    if (is_real_ssh(launch))
+        strlist_split(&command->argv, "-T -o BatchMode=yes -o ControlMaster=no", " ");
+    add_destination(&command->argv, request->hosts);
+    return command;
+}
+
+static bool ssh_commands(const struct launch_request *request, struct launch_commands *commands,
+                         struct error *error)
+{
+    add_proxy_for_shell(&ssh_command_begin(commands, request)->argv, request);
+    return true;
+}
+
+const struct launcher ssh_launcher = {
+    .name = "ssh",
+    .node_variables = (const char *const[]){"DISPLAY", NULL},
+    .carrier = CARRIES_LINK,
+    .commands = ssh_commands,
+    .is_wrapped = is_wrapped,
+};

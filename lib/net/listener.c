@@ -1,0 +1,260 @@
+/* Callers wait in a fixed number of seats, and beyond those in the kernel's backlog. When all seats
+ * are taken, one who dawdles must give his up, so that strangers cannot keep proxies out by saying
+ * nothing. A proxy that is turned out by mistake calls again. */
+#include "lib/net/listener.h"
+
+#include "lib/net/errand.h"
+#include "lib/net/handshake.h"
+
+#include <stdlib.h>
+
+enum {
+    SEATS = 64, /* at a millisecond a call, enough for a network with 60 ms of delay */
+    SEAT_LIMIT_MS = 10000,
+    /* How long a caller may keep a seat that another needs. */
+    PATIENCE_FOR_HELLO_MS = 100,
+    PATIENCE_FOR_INTRODUCTION_MS = 1000,
+    FULL_PAUSE_MS = 20,
+};
+
+struct seat {
+    struct listener *listener; /* NULL while it is free */
+    struct address address;
+    uint64_t since_ms;
+    struct timer *limit;
+    struct handshake *handshake; /* then */
+    struct link *link;           /* and then also */
+    struct errand *checking;
+};
+
+struct listener {
+    struct event_base *loop;
+    const struct secret *secret;
+    bool without_munge;
+    void (*introduced)(void *arg, struct caller *caller);
+    void *arg;
+    uint16_t port;
+    struct event *ringing; /* owns the socket */
+    struct timer *pause;
+    struct seat seats[SEATS];
+};
+
+/* What is checked off the loop. */
+struct check {
+    struct caller caller;
+    char *credential;
+    struct buf claim;
+    struct error munge_error;
+};
+
+static void listen_again(void *arg)
+{
+    struct listener *listener = arg;
+    if (event_add(listener->ringing, NULL) != 0)
+        timer_start(listener->pause, FULL_PAUSE_MS);
+}
+
+static void vacate(void *arg)
+{
+    struct seat *seat = arg;
+    if (!seat->listener)
+        return;
+    listen_again(seat->listener);
+    timer_free(seat->limit);
+    handshake_free(seat->handshake);
+    link_free(seat->link);
+    errand_free(seat->checking);
+    *seat = (struct seat){0};
+}
+
+static void check_proofs(void *data)
+{
+    struct check *check = data;
+    struct caller *caller = &check->caller;
+    struct key_text fingerprint = key_format(&caller->fingerprint);
+    if (check->credential)
+        caller->munge = munge_verify(check->credential, fingerprint.text, &check->munge_error);
+    if (!caller->knows_secret && caller->munge == MUNGE_NO_PROOF)
+        caller->has_voucher = voucher_is_ours(fingerprint.text);
+}
+
+static void on_checked(void *arg, void *data)
+{
+    struct seat *seat = arg;
+    struct listener *listener = seat->listener;
+    struct check *check = data;
+    struct errand *checking = seat->checking;
+    check->caller.link = seat->link;
+    check->caller.claim = reader_of(&check->claim);
+    check->caller.munge_failure = check->munge_error.text;
+    link_watch(seat->link, NULL, NULL);
+    seat->link = NULL;
+    seat->checking = NULL;
+    vacate(seat);
+    listener->introduced(listener->arg, &check->caller);
+    errand_free(checking);
+}
+
+static void free_check(void *data)
+{
+    struct check *check = data;
+    free(check->credential);
+    buf_free(&check->claim);
+    free(check);
+}
+
+static bool on_frame(void *arg, uint8_t type, struct reader *body)
+{
+    static const struct errand_kind kind = {check_proofs, on_checked, free_check};
+    struct seat *seat = arg;
+    struct listener *listener = seat->listener;
+    struct key token = get_key(body), seed = get_key(body);
+    const char *credential = get_optional_text(body);
+    struct reader claim = get_bytes(body);
+    if (type != FRAME_INTRODUCTION || !reader_done(body) || seat->checking)
+        return false;
+    struct check *check = xmalloc(sizeof *check);
+    *check = (struct check){
+        .caller = {.address = seat->address,
+                   .fingerprint = key_fingerprint(&token),
+                   .knows_secret = key_equal(&seed, &listener->secret->seed)},
+        .credential = listener->without_munge ? NULL : xstrdup(credential),
+        .munge_error = {"it has no credential"},
+    };
+    buf_add(&check->claim, claim.at, claim.left);
+    seat->checking = errand_start(listener->loop, &kind, check, seat);
+    return true;
+}
+
+static void on_lost(void *seat, enum link_loss how)
+{
+    vacate(seat);
+}
+
+static void on_handshake(void *arg, struct link *link, bool impostor)
+{
+    static const struct link_handler handler = {on_frame, on_lost};
+    struct seat *seat = arg;
+    if (!link) {
+        vacate(seat);
+        return;
+    }
+    handshake_free(seat->handshake);
+    seat->handshake = NULL;
+    seat->link = link;
+    link_limit_frames(link, INTRODUCTION_MAX);
+    link_watch(link, &handler, seat);
+}
+
+static bool dawdles(const struct seat *seat, uint64_t now)
+{
+    uint64_t patience = seat->link ? PATIENCE_FOR_INTRODUCTION_MS : PATIENCE_FOR_HELLO_MS;
+    return !seat->checking && now - seat->since_ms > patience;
+}
+
+/* A free seat, else that of the oldest dawdler, else NULL. */
+static struct seat *find_seat(struct listener *listener, uint64_t now)
+{
+    struct seat *best = NULL;
+    for (struct seat *seat = listener->seats; seat < listener->seats + SEATS; seat++) {
+        if (!seat->listener)
+            return seat;
+        if (dawdles(seat, now) && (!best || seat->since_ms < best->since_ms))
+            best = seat;
+    }
+    return best;
+}
+
+static void on_ringing(evutil_socket_t socket, short events, void *arg)
+{
+    struct listener *listener = arg;
+    uint64_t now = os_now_ms();
+    struct seat *seat = find_seat(listener, now);
+    struct address address;
+    evutil_socket_t accepted = seat ? socket_accept(socket, &address) : -1;
+    if (accepted == -1) { /* out of seats or descriptors, or the caller has left */
+        timer_start(listener->pause, FULL_PAUSE_MS);
+        return;
+    }
+    vacate(seat);
+    *seat = (struct seat){.listener = listener, .address = address, .since_ms = now};
+    seat->limit = timer_new(listener->loop, vacate, seat);
+    timer_start(seat->limit, SEAT_LIMIT_MS);
+    seat->handshake = handshake_answer(listener->loop, stream_from_socket(listener->loop, accepted),
+                                       listener->secret, on_handshake, seat);
+    listen_again(listener);
+}
+
+static evutil_socket_t listen_in_range(const struct listener_options *options, uint16_t *port,
+                                       struct error *error)
+{
+    int cause = 0;
+    for (uint32_t next = options->port_low; next <= options->port_high; next++) {
+        *port = (uint16_t)next;
+        evutil_socket_t socket = socket_listen(options->address, port);
+        if (socket != -1)
+            return socket;
+        cause = EVUTIL_SOCKET_ERROR();
+    }
+    if (options->port_high == 0)
+        error_set(error, "cannot listen on a TCP port: %s", evutil_socket_error_to_string(cause));
+    else
+        error_set(error, "cannot listen on any port from %u to %u: %s; widen MPIEXEC_PORT_RANGE",
+                  options->port_low, options->port_high, evutil_socket_error_to_string(cause));
+    return -1;
+}
+
+struct listener *listener_open(struct event_base *loop, const struct listener_options *options,
+                               void (*introduced)(void *arg, struct caller *caller), void *arg,
+                               struct error *error)
+{
+    uint16_t port = 0;
+    evutil_socket_t socket = listen_in_range(options, &port, error);
+    if (socket == -1)
+        return NULL;
+    struct listener *listener = xmalloc(sizeof *listener);
+    *listener = (struct listener){
+        .loop = loop,
+        .secret = options->secret,
+        .without_munge = options->without_munge,
+        .introduced = introduced,
+        .arg = arg,
+        .port = port,
+        .ringing = event_new(loop, socket, EV_READ, on_ringing, listener),
+        .pause = timer_new(loop, listen_again, listener),
+    };
+    listen_again(listener);
+    return listener;
+}
+
+uint16_t listener_port(const struct listener *listener)
+{
+    return listener->port;
+}
+
+void listener_free(struct listener *listener)
+{
+    if (!listener)
+        return;
+    for (size_t i = 0; i < SEATS; i++)
+        vacate(&listener->seats[i]);
+    evutil_socket_t socket = event_get_fd(listener->ringing);
+    event_free(listener->ringing);
+    evutil_closesocket(socket);
+    timer_free(listener->pause);
+    free(listener);
+}
+
+struct link *caller_answer(struct caller *caller, enum answer answer, const char *why)
+{
+    struct frame *frame = frame_new(FRAME_ANSWER);
+    put_u32(&frame->body, answer);
+    put_text(&frame->body, why);
+    link_send(caller->link, frame);
+    if (answer != ANSWER_ACCEPTED) {
+        link_free(caller->link);
+        return NULL;
+    }
+    link_limit_frames(caller->link, LINK_FRAME_MAX);
+    return caller->link;
+}
