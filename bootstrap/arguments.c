@@ -21,7 +21,7 @@ static const struct option {
     {"--ticket", NUMBER, offsetof(struct proxy_arguments, ticket)},
     {"--name-in", TEXT, offsetof(struct proxy_arguments, name_in)},
     {"--read-secret", SWITCH, offsetof(struct proxy_arguments, read_secret)},
-    {"--munge", SWITCH, offsetof(struct proxy_arguments, munge)},
+    {"--auth", NUMBER, offsetof(struct proxy_arguments, auth)},
     {"--listen", SWITCH, offsetof(struct proxy_arguments, listen)},
     {"--port-low", NUMBER, offsetof(struct proxy_arguments, port_low)},
     {"--port-high", NUMBER, offsetof(struct proxy_arguments, port_high)},

@@ -22,7 +22,7 @@ struct proxy_arguments {
     uint32_t ticket;     /* the proxy's node + 1; without it, the proxy goes by its host's name */
     const char *name_in; /* the variable in which a scheduler gives that name */
     bool read_secret;    /* from stdin, unless it is in SECRET_VARIABLE */
-    bool munge;          /* is required */
+    uint32_t auth;       /* enum auth */
     bool listen;         /* the proxy may be told to wait until another dials it */
     uint32_t port_low, port_high;
 };

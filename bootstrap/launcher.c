@@ -45,7 +45,7 @@ bool launcher_forks(const struct settings *settings, const struct host *host)
     if (settings->launch.never_fork || host->login)
         return false;
     if (launcher->starts_local_host)
-        return launcher->carrier == CARRIES_SECRET && host_is_local(host->name, "localhost");
+        return launcher->carrier == CARRIES_SECRET && host_is_loopback(host->name);
     return host_is_local(host->name, settings->mpiexec_host ? settings->mpiexec_host : "localhost");
 }
 
@@ -62,7 +62,7 @@ struct proxy_arguments launcher_arguments(const struct launcher *launcher,
     if (carrier == CARRIES_LINK)
         return arguments;
     arguments.retries = launch->connect_retries;
-    arguments.munge = launch->auth == AUTH_MUNGE;
+    arguments.auth = launch->auth;
     arguments.read_secret = carrier == CARRIES_SECRET;
     if (carrier == CARRIES_SECRET && host_count > launch->fanout) {
         arguments.listen = true;

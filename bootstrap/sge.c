@@ -32,9 +32,8 @@ static bool sge_commands(const struct launch_request *request, struct launch_com
 
 const struct launcher sge_launcher = {
     .name = "sge",
-    .node_variables =
-        (const char *const[]){"ARC", "DISPLAY", "HOSTNAME", "QUEUE", "SGE_BINDING",
-                              "SGE_JOB_SPOOL_DIR", "SGE_ARCH", "TMP", "TMPDIR", NULL},
+    .node_variables = (const char *const[]){"ARC", "DISPLAY", "HOSTNAME", "QUEUE", "SGE_BINDING",
+                                            "SGE_JOB_SPOOL_DIR", "SGE_ARCH", "TMP", "TMPDIR", NULL},
     .flat = true, /* not every site lets the other hosts of a job submit tasks */
     .carrier = MAY_CARRY_LINK,
     .commands = sge_commands,

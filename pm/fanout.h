@@ -8,5 +8,6 @@
 
 /* How many runs `count` hosts make. A `fanout` of 0 sets no limit. */
 size_t fanout_width(size_t count, uint32_t fanout);
-/* Where run `index` starts; for `index` equal to the width, `count`. Lengths differ by 1 at most. */
+/* Where run `index` starts; for `index` equal to the width, `count`. Lengths differ by 1 at most.
+ */
 size_t fanout_start(size_t count, uint32_t fanout, size_t index);

@@ -97,7 +97,7 @@ static void on_gathered(void *arg, void *data)
 {
     struct call *call = arg;
     struct papers *papers = data;
-    if (!papers->credential && call->request.munge == WITH_MUNGE) {
+    if (!papers->credential && call->request.needs_munge) {
         error_set(&papers->munge_error, "-auth munge needs MUNGE on every node: %s",
                   papers->munge_error.text);
         finish(call, ANSWER_REFUSED, papers->munge_error.text);
@@ -105,7 +105,8 @@ static void on_gathered(void *arg, void *data)
     }
     struct frame *frame = frame_new(FRAME_INTRODUCTION);
     put_key(&frame->body, &call->request.token);
-    put_key(&frame->body, call->request.secret ? &call->request.secret->seed : &call->request.token);
+    put_key(&frame->body,
+            call->request.secret ? &call->request.secret->seed : &call->request.token);
     put_text(&frame->body, papers->credential);
     put_bytes(&frame->body, call->request.claim.data, call->request.claim.length);
     link_send(call->link, frame);
@@ -128,7 +129,7 @@ static void on_linked(void *arg, struct link *link, const struct address *addres
     link_watch(link, &handler, call);
     struct papers *papers = xmalloc(sizeof *papers);
     *papers = (struct papers){.fingerprint = call->fingerprint,
-                              .wants_munge = call->request.munge != WITHOUT_MUNGE,
+                              .wants_munge = !call->request.without_munge,
                               .wants_voucher = call->voucher_rounds == 1};
     call->gathering = errand_start(call->loop, &kind, papers, call);
     if (call->handler->reached)

@@ -11,7 +11,7 @@ struct call_request {
     struct dial_target target;
     struct key token;
     const struct secret *secret; /* NULL if we have none */
-    enum { WITH_MUNGE_IF_ANY, WITH_MUNGE, WITHOUT_MUNGE } munge;
+    bool needs_munge, without_munge;
     uint32_t retries; /* while nobody is there */
     struct buf claim; /* for the listener's owner */
 };

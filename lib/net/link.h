@@ -27,7 +27,8 @@ struct link_handler {
 NEVER_NULL struct link *link_new(struct event_base *loop, struct stream *stream, struct seal *seal);
 /* Nothing is read before this. A NULL handler holds back what has arrived for the next one. */
 void link_watch(struct link *link, const struct link_handler *handler, void *arg);
-void link_limit_frames(struct link *link, uint32_t bytes); /* that arrive; at first LINK_FRAME_MAX */
+void link_limit_frames(struct link *link,
+                       uint32_t bytes); /* that arrive; at first LINK_FRAME_MAX */
 void link_send(struct link *link, struct frame *frame);
 os_handle link_input_handle(const struct link *link);
 void link_free(struct link *link); /* first writes what it can without waiting */

@@ -35,8 +35,8 @@ static bool is_v4(const struct address *address)
 struct address_text address_format(const struct address *address)
 {
     struct address_text result = {""};
-    const void *bytes = is_v4(address) ? (const void *)&address->v4.sin_addr
-                                       : (const void *)&address->v6.sin6_addr;
+    const void *bytes =
+        is_v4(address) ? (const void *)&address->v4.sin_addr : (const void *)&address->v6.sin6_addr;
     evutil_inet_ntop(address->any.sa_family, bytes, result.text, sizeof result.text);
     return result;
 }

@@ -1,0 +1,10 @@
+libiolaus_a_SOURCES += \
+	pm/fanout.c pm/fanout.h \
+	proxy/tree/branch.c \
+	proxy/tree/greeting.c proxy/tree/greeting.h \
+	proxy/tree/internal.h \
+	proxy/tree/launch.c \
+	proxy/tree/reception.c proxy/tree/reception.h \
+	proxy/tree/starter.c proxy/tree/starter.h \
+	proxy/tree/tree.c proxy/tree/tree.h \
+	proxy/tree/uplink.c proxy/tree/uplink.h

@@ -1,0 +1,153 @@
+/* A branch from when its link is up until it is gone. */
+#include "pm/protocol.h"
+#include "proxy/tree/starter.h"
+
+#include <stdlib.h>
+
+enum {
+    /* How long the report of a closed link waits for the starter to tell why. It must be short: the
+     * ranks of other nodes may fail next, and would be taken for the cause. */
+    EXPLANATION_MS = 200,
+    LAST_FRAMES_MS = 1000, /* may still be on their way when a starter has failed */
+};
+
+uint64_t branch_silence_limit(const struct tree *tree)
+{
+    uint64_t limit = tree->settings->ending.node_timeout_ms;
+    return tree->hurried && limit > HURRIED_SILENCE_MS ? HURRIED_SILENCE_MS : limit;
+}
+
+static void close_branch(struct branch *branch, const char *why)
+{
+    const struct tree_handler *handler = branch->tree->handler;
+    void *child = branch->child;
+    handler->closed(child, why);
+    branch_free(branch);
+}
+
+/* A guardian exits as its proxy did, and a starter of one host passes that on. */
+static void explain_exit(struct starter *starter, struct exit_status status, struct buf *why)
+{
+    bool of_proxy = !starter_is_shared(starter) && !status.signal;
+    if (of_proxy && status.code == EXIT_OUT_OF_MEMORY) {
+        buf_add_text(why, "its proxy ran out of memory");
+        return;
+    }
+    of_proxy &= status.code > 128 && status.code < 128 + SIGNAL_LIMIT;
+    if (of_proxy)
+        status = (struct exit_status){.signal = (int)status.code - 128};
+    char *how = exit_status_describe(status);
+    buf_printf(why, "%s %s", of_proxy ? "its proxy" : starter_name(starter), how);
+    free(how);
+}
+
+static void report_loss(void *arg)
+{
+    struct branch *branch = arg;
+    const struct exit_status *status = branch->starter ? starter_status(branch->starter) : NULL;
+    struct buf why = {0};
+    buf_printf(&why, "lost node %s: ", branch->hosts.items[0].name);
+    if (branch->loss == LINK_SILENT)
+        buf_printf(&why, "it has not answered for %g s (-node-timeout)",
+                   (double)branch_silence_limit(branch->tree) / 1000);
+    else if (branch->loss == LINK_GARBLED)
+        buf_add_text(&why, "its link carried bytes that are not its proxy's");
+    else if (status && !exit_status_ok(*status))
+        explain_exit(branch->starter, *status, &why);
+    else
+        buf_add_text(&why, "its proxy was killed, or the connection to it broke");
+    if (branch->starter)
+        starter_quote(branch->starter, &why);
+    close_branch(branch, why.data);
+    buf_free(&why);
+}
+
+static bool on_frame(void *arg, uint8_t type, struct reader *body)
+{
+    struct branch *branch = arg;
+    if (type != MSG_BYE)
+        return branch->tree->handler->frame(branch->child, type, body);
+    close_branch(branch, NULL);
+    return true;
+}
+
+static void on_lost(void *arg, enum link_loss how)
+{
+    struct branch *branch = arg;
+    link_free(branch->link);
+    branch->link = NULL;
+    branch->loss = how;
+    if (how == LINK_CLOSED && branch->starter && !starter_status(branch->starter))
+        timer_start(branch->verdict, EXPLANATION_MS);
+    else
+        report_loss(branch);
+}
+
+/* A starter that exits well may have put its proxy in the background. One that fails may leave the
+ * link open, when another process holds its pipes or the link is TCP. */
+void branch_starter_changed(struct branch *branch)
+{
+    const struct exit_status *status = starter_status(branch->starter);
+    if (branch->launch)
+        launch_starter_changed(branch->launch);
+    else if (!branch->link)
+        timer_start(branch->verdict, 0);
+    else if (status && !exit_status_ok(*status) && !branch->tree->ending)
+        timer_start(branch->verdict,
+                    status->signal && starter_is_shared(branch->starter) ? 0 : LAST_FRAMES_MS);
+}
+
+void branch_link(struct branch *branch, struct link *link)
+{
+    static const struct link_handler handler = {on_frame, on_lost};
+    struct tree *tree = branch->tree;
+    launch_free(branch->launch);
+    branch->link = link;
+    if (tree->ending) {
+        branch_free(branch);
+        return;
+    }
+    if (branch->starter)
+        starter_linked(branch->starter);
+    branch->linked = true;
+    link_watch(link, &handler, branch);
+    link_limit_silence(link, branch_silence_limit(tree));
+    if (tree->paused)
+        link_announce_pause(link, true);
+    branch->child = tree->handler->linked(tree->arg, branch, &branch->hosts);
+}
+
+void branch_send(struct branch *branch, struct frame *frame)
+{
+    if (branch->link)
+        link_send(branch->link, frame);
+    else
+        frame_unref(frame);
+}
+
+struct branch *branch_new(struct tree *tree, const struct launcher *launcher,
+                          const struct host *hosts, size_t count)
+{
+    struct branch *branch = xmalloc(sizeof *branch);
+    *branch = (struct branch){.tree = tree, .index = tree->branch_count, .launcher = launcher};
+    branch->verdict = timer_new(tree->loop, report_loss, branch);
+    for (size_t i = 0; i < count; i++)
+        hosts_add(&branch->hosts, &hosts[i]);
+    *ARRAY_APPEND(tree->branches, tree->branch_count) = branch;
+    return branch;
+}
+
+void branch_free(struct branch *branch)
+{
+    struct tree *tree = branch->tree;
+    tree->branches[branch->index] = tree->branches[--tree->branch_count];
+    tree->branches[branch->index]->index = branch->index;
+    tree_review(tree);
+    launch_free(branch->launch);
+    link_free(branch->link);
+    if (branch->starter)
+        starter_leave(branch->starter, branch);
+    timer_free(branch->verdict);
+    hosts_free(&branch->hosts);
+    free(branch);
+}

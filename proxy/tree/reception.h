@@ -1,0 +1,50 @@
+/* Where proxies check in by TCP, when their starter carries no link. */
+#pragma once
+
+#include "bootstrap/arguments.h"
+#include "lib/net/listener.h"
+#include "pm/placement/hosts.h"
+#include "pm/settings.h"
+
+/* What a proxy says of itself, as the claim of its call. */
+struct claim {
+    uint32_t version;
+    uint32_t ticket;            /* see struct proxy_arguments */
+    const char *scheduler_name; /* may be NULL */
+    const char *host_name;
+    uint32_t port; /* at which it can wait to be dialled, or 0 */
+};
+
+void put_claim(struct buf *out, const struct claim *claim);
+
+/* Whether MUNGE lets the caller in: it must not name another user, and with `required`, name ours.
+ */
+bool munge_admits(const struct caller *caller, bool required, struct error *error);
+
+/* A proxy that is expected. Its owner keeps it in place until it arrives or is forgotten. */
+struct guest {
+    const struct host *host;
+    bool stays;        /* its call is to be its link; others are asked to wait for their parent */
+    bool needs_secret; /* it was given the secret, so nothing less will do */
+    bool vouched;      /* its starter has shown us `fingerprint` */
+    struct key fingerprint;
+    /* With its link, or with where it waits. One that cannot wait stays, though not asked to. */
+    void (*arrived)(struct guest *guest, struct link *link, const char *contact);
+    void *arg;
+};
+
+struct reception;
+
+/* Borrows the settings and the secret. -iface and -localhost describe the root's node alone. */
+struct reception *reception_open(struct event_base *loop, const struct settings *settings,
+                                 const struct secret *secret, bool is_root, struct error *error);
+void reception_direct(const struct reception *reception, struct proxy_arguments *arguments);
+void reception_expect(struct reception *reception, struct guest *guest);
+void reception_forget(struct reception *reception,
+                      struct guest *guest); /* also if it has arrived */
+/* False once nobody is expected, unless some wait: they look here to see that the job lives. */
+bool reception_is_needed(const struct reception *reception);
+void reception_free(struct reception *reception);
+
+/* A contact is "ADDRESS PORT". Adds the address to `hosts`. */
+bool contact_parse(const char *contact, struct strlist *hosts, uint16_t *port);
