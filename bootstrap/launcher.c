@@ -2,6 +2,7 @@
 
 #include "bootstrap/words.h"
 #include "lib/text.h"
+#include "pm/placement/hostname.h"
 
 #include <stdlib.h>
 

@@ -31,7 +31,7 @@ struct pulse {
 
 struct link {
     struct event_base *loop;
-    struct stream *stream;
+    struct stream *in, *out; /* may be one */
     struct seal *seal;
     const struct link_handler *handler;
     void *arg;
@@ -53,7 +53,7 @@ static void flush(struct link *link)
         return;
     if (link->seal)
         seal_wrap(link->seal, link->output, link->sealed_output);
-    stream_write_buffer(link->stream, link->seal ? link->sealed_output : link->output);
+    stream_write_buffer(link->out, link->seal ? link->sealed_output : link->output);
 }
 
 static void release_frame(const void *data, size_t length, void *frame)
@@ -94,7 +94,7 @@ static void end_input(struct link *link, enum link_loss how)
 {
     link->ended = true;
     link->loss = how;
-    stream_want_input(link->stream, false);
+    stream_want_input(link->in, false);
     if (link->pulse.timer)
         timer_stop(link->pulse.timer);
 }
@@ -119,7 +119,7 @@ static void on_tick(void *arg)
         deliver(link);
         return;
     }
-    if (stream_unwritten(link->stream) == 0)
+    if (stream_unwritten(link->out) == 0)
         send_heartbeat(link);
     timer_start(pulse->timer, tick);
 }
@@ -212,7 +212,7 @@ static void on_readable(void *arg)
 {
     struct link *link = arg;
     struct buf *into = link->seal ? &link->sealed_input : &link->input;
-    ptrdiff_t count = stream_read(link->stream, buf_reserve(into, READ_SIZE), READ_SIZE);
+    ptrdiff_t count = stream_read(link->in, buf_reserve(into, READ_SIZE), READ_SIZE);
     if (count == STREAM_AGAIN)
         return;
     buf_commit(into, (size_t)count);
@@ -238,7 +238,8 @@ struct link *link_new(struct event_base *loop, struct stream *stream, struct sea
     struct link *link = xmalloc(sizeof *link);
     *link = (struct link){
         .loop = loop,
-        .stream = stream,
+        .in = stream,
+        .out = stream,
         .seal = seal,
         .output = evbuffer_new(),
         .sealed_output = seal ? evbuffer_new() : NULL,
@@ -250,11 +251,18 @@ struct link *link_new(struct event_base *loop, struct stream *stream, struct sea
     return link;
 }
 
+struct link *link_over_pipes(struct event_base *loop, struct stream *in, struct stream *out)
+{
+    struct link *link = link_new(loop, in, NULL);
+    link->out = out;
+    return link;
+}
+
 void link_watch(struct link *link, const struct link_handler *handler, void *arg)
 {
     link->handler = handler;
     link->arg = arg;
-    stream_want_input(link->stream, handler && !link->ended);
+    stream_want_input(link->in, handler && !link->ended);
     link->backlog = handler && (link->input.length > 0 || link->ended);
     if (link->backlog)
         timer_soon(link->turn_end);
@@ -267,7 +275,7 @@ void link_limit_frames(struct link *link, uint32_t bytes)
 
 os_handle link_input_handle(const struct link *link)
 {
-    return stream_input_handle(link->stream);
+    return stream_input_handle(link->in);
 }
 
 void link_free(struct link *link)
@@ -275,7 +283,9 @@ void link_free(struct link *link)
     if (!link)
         return;
     flush(link);
-    stream_free(link->stream);
+    if (link->out != link->in)
+        stream_free(link->out);
+    stream_free(link->in);
     seal_free(link->seal);
     evbuffer_free(link->output);
     if (link->sealed_output)

@@ -25,6 +25,9 @@ struct link_handler {
 
 /* Takes over the stream and the seal, which may be NULL. */
 NEVER_NULL struct link *link_new(struct event_base *loop, struct stream *stream, struct seal *seal);
+/* For the two pipes of a child. Takes them over. */
+NEVER_NULL struct link *link_over_pipes(struct event_base *loop, struct stream *in,
+                                        struct stream *out);
 /* Nothing is read before this. A NULL handler holds back what has arrived for the next one. */
 void link_watch(struct link *link, const struct link_handler *handler, void *arg);
 void link_limit_frames(struct link *link,

@@ -13,7 +13,7 @@ static const char confirmation[] = "IOLAUS-LINKED";
 enum { PROBE_SIZE = sizeof probe - 1, LINE_MAX_BYTES = 400, READ_SIZE = 16 << 10 };
 
 struct greeting {
-    struct stream *stream;
+    struct stream *stream, *to_proxy;
     const struct greeting_handler *handler;
     void *arg;
     struct buf received;
@@ -48,7 +48,7 @@ static bool take_line(struct greeting *greeting, const char *line)
     }
     if (*rest == ' ' && key_parse(rest + 1, &fingerprint))
         greeting->handler->vouched(greeting->arg, &fingerprint);
-    stream_write(greeting->stream, probe, PROBE_SIZE);
+    stream_write(greeting->to_proxy, probe, PROBE_SIZE);
     greeting->probed = true;
     return true;
 }
@@ -110,11 +110,13 @@ static struct greeting *begin(struct stream *stream, const struct stream_handler
     return greeting;
 }
 
-struct greeting *greeting_await(struct stream *stream, const struct greeting_handler *handler,
-                                void *arg)
+struct greeting *greeting_await(struct stream *stream, struct stream *to_proxy,
+                                const struct greeting_handler *handler, void *arg)
 {
     static const struct stream_handler reader = {.readable = on_proxy_output};
-    return begin(stream, &reader, handler, arg);
+    struct greeting *greeting = begin(stream, &reader, handler, arg);
+    greeting->to_proxy = to_proxy;
+    return greeting;
 }
 
 struct greeting *greeting_send(struct stream *stream, const struct key *fingerprint, bool can_link,

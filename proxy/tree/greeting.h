@@ -21,8 +21,8 @@ struct greeting_handler {
     void (*vouched)(void *arg, const struct key *fingerprint);
 };
 
-/* Both borrow the stream, and read none of what follows the greeting. `done` may free it. */
-NEVER_NULL struct greeting *greeting_await(struct stream *stream,
+/* Both borrow their streams, and read none of what follows the greeting. `done` may free it. */
+NEVER_NULL struct greeting *greeting_await(struct stream *stream, struct stream *to_proxy,
                                            const struct greeting_handler *handler, void *arg);
 /* `fingerprint` is of the token with which the proxy would call, or NULL. Without `can_link` the
  * line is written and nothing follows. */

@@ -21,7 +21,7 @@ enum {
 struct launch {
     struct branch *branch;
     struct timer *limit, *verdict;
-    struct stream *stdio;
+    struct pipes stdio;
     struct greeting *greeting;
     struct call *call;
 
@@ -151,7 +151,7 @@ void launch_free(struct launch *launch)
     tree_review(branch->tree);
     forget_guests(launch);
     greeting_free(launch->greeting);
-    if (launch->stdio)
+    if (launch->stdio.from)
         starter_take_stdio(branch->starter, launch->stdio);
     call_free(launch->call);
     link_free(launch->link);
@@ -335,8 +335,9 @@ static void on_greeted(void *arg, const char *why)
     }
     greeting_free(launch->greeting);
     launch->greeting = NULL;
-    struct link *link = link_new(launch->branch->tree->loop, launch->stdio, NULL);
-    launch->stdio = NULL;
+    struct link *link =
+        link_over_pipes(launch->branch->tree->loop, launch->stdio.from, launch->stdio.to);
+    launch->stdio = (struct pipes){0};
     branch_link(launch->branch, link);
 }
 
@@ -381,7 +382,7 @@ static bool run_starter(struct launch *launch, struct error *error)
     if (!starter)
         return false;
     starter_join(starter, branch);
-    launch->greeting = greeting_await(launch->stdio, &handler, launch);
+    launch->greeting = greeting_await(launch->stdio.from, launch->stdio.to, &handler, launch);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "proxy/tree/reception.h"
 
 #include "lib/text.h"
+#include "pm/placement/hostname.h"
 #include "pm/protocol.h"
 #include "proxy/tree/greeting.h"
 

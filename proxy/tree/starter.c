@@ -127,9 +127,10 @@ static void watch(struct starter *starter, struct source *source)
     stream_want_input(source->stream, true);
 }
 
-void starter_take_stdio(struct starter *starter, struct stream *stdio)
+void starter_take_stdio(struct starter *starter, struct pipes stdio)
 {
-    starter->output.stream = stdio;
+    starter->input = stdio.to;
+    starter->output.stream = stdio.from;
     watch(starter, &starter->output);
 }
 
@@ -179,7 +180,7 @@ static void build_environment(const struct launch_command *command, struct strli
 }
 
 static bool start_process(struct starter *starter, const struct launch_command *command,
-                          struct stream **stdio, struct error *error)
+                          struct pipes *stdio, struct error *error)
 {
     struct start_error why;
     char *program = program_find(command->argv.items[0], NULL, NULL, &why);
@@ -189,8 +190,8 @@ static bool start_process(struct starter *starter, const struct launch_command *
         .program = program,
         .argv = command->argv.items,
         .environment = environment.items,
-        .input = stdio ? stdio : &starter->input,
-        .output = stdio ? stdio : &starter->output.stream,
+        .input = stdio ? &stdio->to : &starter->input,
+        .output = stdio ? &stdio->from : &starter->output.stream,
         .errors = &starter->errors.stream,
         .exited = on_exited,
         .arg = starter,
@@ -202,7 +203,7 @@ static bool start_process(struct starter *starter, const struct launch_command *
 }
 
 struct starter *starter_run(struct tree *tree, const struct launcher *launcher,
-                            const struct launch_command *command, struct stream **stdio,
+                            const struct launch_command *command, struct pipes *stdio,
                             struct error *error)
 {
     const char *program = command->argv.items[0], *slash = strrchr(program, '/');

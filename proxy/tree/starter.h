@@ -4,13 +4,17 @@
 
 #include "proxy/tree/internal.h"
 
+struct pipes {
+    struct stream *to, *from;
+};
+
 /* With `stdio`, the caller gets the starter's stdin and stdout. Without, the starter serves many
  * hosts, and its stdin is the job's secret. */
 struct starter *starter_run(struct tree *tree, const struct launcher *launcher,
-                            const struct launch_command *command, struct stream **stdio,
+                            const struct launch_command *command, struct pipes *stdio,
                             struct error *error);
-void starter_take_stdio(struct starter *starter, struct stream *stdio); /* that carries no link */
-void starter_hear(struct starter *starter, const char *line);           /* from its stdout */
+void starter_take_stdio(struct starter *starter, struct pipes stdio); /* that carries no link */
+void starter_hear(struct starter *starter, const char *line);         /* from its stdout */
 void starter_linked(struct starter *starter); /* from now on, a proxy's complaints are passed on */
 
 /* The branches that have joined get branch_starter_changed when it exits or reports a failure. */
