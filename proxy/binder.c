@@ -39,8 +39,20 @@ void binder_free(struct binder *binder)
     free(binder);
 }
 
+bool binder_preview(struct binder *binder, uint32_t index, char *const *environment,
+                    struct binding *binding, struct error *error)
+{
+    return binding_rule_apply(binder->rule, index, environment, binding, error);
+}
+
 bool binder_bind(struct binder *binder, uint32_t index, char *const *environment,
                  struct binding *binding, struct error *error)
 {
-    return binding_rule_apply(binder->rule, index, environment, binding, error);
+    bool ok = binder_preview(binder, index, environment, binding, error);
+    if (binder->topology.is_imagined) {
+        ranges_free(&binding->cpus);
+        ranges_free(&binding->memory_nodes);
+        binding->memory = MEMBIND_DEFAULT;
+    }
+    return ok;
 }

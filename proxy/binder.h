@@ -14,3 +14,6 @@ void binder_free(struct binder *binder);
  * tells which GPUs the scheduler granted. */
 bool binder_bind(struct binder *binder, uint32_t index, char *const *environment,
                  struct binding *binding, struct error *error);
+/* For -dry-run: the same, but it keeps the CPUs and memory of an imagined topology. */
+bool binder_preview(struct binder *binder, uint32_t index, char *const *environment,
+                    struct binding *binding, struct error *error);

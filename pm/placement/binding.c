@@ -180,11 +180,7 @@ bool binding_rule_apply(const struct binding_rule *rule, uint32_t index, char *c
     gpus_assign(&rule->settings, rule->topology, index, environment, &binding->variables);
     if (rule->settings.report && binding->cpus.count > 0)
         binding->report = report(rule->topology, index, &binding->cpus);
-    if (rule->topology->is_real || binding_rule_needs(rule) == NEEDS_NOTHING) {
-        binding->memory = rule->spec.memory;
-        ranges_unite(&binding->memory_nodes, &rule->spec.memory_nodes);
-    } else {
-        ranges_free(&binding->cpus);
-    }
+    binding->memory = rule->spec.memory;
+    ranges_unite(&binding->memory_nodes, &rule->spec.memory_nodes);
     return true;
 }

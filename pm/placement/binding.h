@@ -35,6 +35,6 @@ enum topology_need binding_rule_needs(const struct binding_rule *rule);
 /* Call once. Borrows the topology, which may be empty if nothing is needed. */
 bool binding_rule_fit(struct binding_rule *rule, const struct topology *topology,
                       struct error *error);
-/* As binder_bind. On a topology that is not real, it reports CPUs but sets none. */
+/* `index` counts the ranks of the node; `environment` is as in gpus.h. */
 bool binding_rule_apply(const struct binding_rule *rule, uint32_t index, char *const *environment,
                         struct binding *binding, struct error *error);

@@ -9,6 +9,7 @@
 #include "lib/text.h"
 #include "lib/textfile.h"
 #include "pm/bounds.h"
+#include "pm/placement/binding.h"
 #include "pm/placement/quote.h"
 
 #include <stdlib.h>
@@ -175,6 +176,10 @@ bool cluster_parse_line(struct cluster *cluster, char *line, struct error *error
     for (char *at = cut(line, entries_length(line)); *at;)
         if (!scan_field(&at, &fields, error))
             return false;
+    const char *binding = fields.values[FIELD_BINDING];
+    if (binding && !binding_check(&(struct binding_settings){.gpus = NONE, .gpu_subdevices = NONE},
+                                  binding, error))
+        return false;
     fields.values[FIELD_ADDRESS] = strip_brackets(fields.values[FIELD_ADDRESS]);
     return add_entries(cluster, line, &fields, error);
 }

@@ -42,5 +42,5 @@ struct topology {
     struct ranges memory_nodes;
     uint32_t cpu_limit; /* the machine's highest CPU number, plus 1 */
     enum gpu_vendor gpu_vendor;
-    bool is_real; /* not a description from HWLOC_SYNTHETIC or HWLOC_XMLFILE */
+    bool is_imagined; /* a description from HWLOC_SYNTHETIC or HWLOC_XMLFILE */
 };

@@ -177,7 +177,7 @@ static bool copy_tree(struct survey *survey, bool with_devices, struct error *er
         hwloc->bitmap_copy(survey->given, machine->cpuset);
 
     struct topology *topology = survey->topology;
-    topology->is_real = hwloc->topology_is_thissystem(survey->tree);
+    topology->is_imagined = !hwloc->topology_is_thissystem(survey->tree);
     topology->cpu_limit = (uint32_t)(hwloc->bitmap_last(machine->complete_cpuset) + 1);
     for (int kind = 0; kind < PART_PCI; kind++)
         add_parts(survey, (enum part_kind)kind);

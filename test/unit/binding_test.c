@@ -14,8 +14,7 @@ static struct topology synthetic(const char *description)
     struct error error;
     assert_int_equal(setenv("HWLOC_SYNTHETIC", description, 1), 0);
     assert_true(topology_discover(&topology, false, &error));
-    assert_false(topology.is_real);
-    topology.is_real = true;
+    assert_true(topology.is_imagined);
     return topology;
 }
 

@@ -101,6 +101,7 @@ static void bad_lines(void **state)
         {"a:2 slots=3", "f:1: '2' and '3' contradict each other; keep one"},
         {"a b", "f:1: unknown word 'b'; give each host a line, or join them with commas"},
         {"a slot=2", "f:1: unknown word 'slot'; a host may have slots=, user=, ifhn= and binding="},
+        {"a binding=core:0", "f:1: binding='core:0': the count after ':' must be 1 or more"},
         {"a user=", "f:1: user= needs a value"},
         {"a user=x\na user=y", "f:2: host 'a' has user='y' here, and 'x' before"},
         {"-oProxyCommand", "f:1: the host name '-oProxyCommand' starts with '-', like an option"},
