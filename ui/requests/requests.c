@@ -1,6 +1,8 @@
 #include "ui/requests/requests.h"
 
+#include "pm/job_private.h"
 #include "pm/names.h"
+#include "ui/requests/nameclient.h"
 #include "ui/requests/spawn.h"
 
 #include <stdlib.h>
@@ -11,11 +13,17 @@ struct requests {
     struct job *job;
     struct names names;
     struct names_user user;
+    struct nameclient *client; /* with -nameserver, in place of `names` */
 };
 
 static void reply(void *job, struct ticket ticket, bool ok, const char *text)
 {
     job_reply(job, ticket, ok, text);
+}
+
+static void notice(void *job, const char *text)
+{
+    job_notice(job, xstrdup(text));
 }
 
 struct requests *requests_new(struct event_base *loop, struct plan *plan, struct job *job)
@@ -33,14 +41,29 @@ static void spawn(struct requests *requests, struct ticket ticket, const struct 
         job_spawn(requests->job, ticket, &world);
     } else {
         world_free(&world);
+        job_notice(requests->job, xasprintf("a spawn failed: %s", error.text));
         job_reply(requests->job, ticket, false, error.text);
     }
+}
+
+static void ask_server(struct requests *requests, struct ticket ticket,
+                       const struct request *request)
+{
+    static const struct nameclient_handler handler = {reply, notice};
+    const struct plan *plan = requests->plan;
+    if (!requests->client)
+        requests->client =
+            nameclient_new(requests->loop, plan->nameserver, plan->settings.ending.node_timeout_ms,
+                           &handler, requests->job);
+    nameclient_ask(requests->client, ticket, request);
 }
 
 void requests_handle(struct requests *requests, struct ticket ticket, const struct request *request)
 {
     if (request->kind == REQUEST_SPAWN)
         spawn(requests, ticket, request);
+    else if (requests->plan->nameserver)
+        ask_server(requests, ticket, request);
     else
         names_serve(&requests->names, &requests->user, ticket, request);
 }
@@ -49,6 +72,7 @@ void requests_free(struct requests *requests)
 {
     if (!requests)
         return;
+    nameclient_free(requests->client);
     names_free(&requests->names);
     free(requests);
 }
