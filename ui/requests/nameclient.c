@@ -2,6 +2,7 @@
 
 #include "lib/net/call.h"
 #include "lib/net/errand.h"
+#include "lib/table.h"
 #include "lib/text.h"
 #include "ui/requests/keyfile.h"
 #include "ui/requests/nameserver.h"
@@ -157,7 +158,7 @@ static void on_key_read(void *arg, void *data)
     static const struct call_handler handler = {.answered = on_answered};
     struct nameclient *client = arg;
     struct key_reading *reading = data;
-    struct call_request request = {.munge = WITHOUT_MUNGE};
+    struct call_request request = {.without_munge = true};
     char *host;
     if (!reading->ok ||
         !nameserver_parse(client->server, &host, &request.target.port, &reading->error)) {
