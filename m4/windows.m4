@@ -5,4 +5,4 @@ AC_DEFUN([IOLAUS_WINDOWS], [AS_IF([test $system = windows], [
     AC_DEFINE([__USE_MINGW_ANSI_STDIO], [1], [C99's printf on Windows])
     AC_DEFINE([SODIUM_STATIC], [1], [libsodium is linked in on Windows])
     AC_DEFINE([WIN32_LEAN_AND_MEAN], [1], [Keeps rare interfaces out of windows.h])
-    LIBS="$LIBS -lpthread -lws2_32 -liphlpapi -lbcrypt -lrpcrt4"])])
+    LIBS="$LIBS -lws2_32 -liphlpapi -lbcrypt -lrpcrt4"])])

@@ -18,7 +18,9 @@ libiolaus_a_SOURCES += \
 	launcher/windows/program.c \
 	launcher/windows/root_proxy.c \
 	launcher/windows/spawn.c launcher/windows/spawn.h \
+	launcher/windows/stdin.c \
 	launcher/windows/usage.c \
+	launcher/windows/writer.c \
 	lib/windows/blocking.c lib/windows/blocking.h \
 	lib/windows/loopback_peer.c \
 	lib/windows/main.c \

@@ -72,7 +72,7 @@ char *program_find(const char *name, const char *path, const char *directory,
 {
     if (directory && kind_of(directory) != FILE_FOLDER) {
         why->fault = START_FAILED;
-        error_set(&why->error, "the working directory %s does not exist; check -wdir", directory);
+        error_set(&why->error, "unable to change wdir to %s: no such folder; create it there, or use -wdir", directory);
         return NULL;
     }
     if (!directory)
@@ -83,7 +83,8 @@ char *program_find(const char *name, const char *path, const char *directory,
     if (found)
         return found;
     why->fault = START_NOT_FOUND;
-    error_set(&why->error, "cannot run %s: %s", name,
-              has_folder(name) ? "no such file" : "not found in the working directory or on PATH");
+    error_set(&why->error, "cannot find %s%s", name,
+              has_folder(name) ? "; check the path"
+                               : " in the working directory or on PATH; give the program's path");
     return NULL;
 }

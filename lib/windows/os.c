@@ -7,6 +7,7 @@
 #include <io.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { COMPLAINT_PATIENCE_MS = 2000 };
 
@@ -22,6 +23,15 @@ const struct os_traits os_traits = {
 uint64_t os_now_ms(void)
 {
     return GetTickCount64();
+}
+
+void os_time_of_day(char text[static TIME_OF_DAY_SIZE])
+{
+    time_t now = time(NULL);
+    struct tm local;
+    if (localtime_s(&local, &now) != 0 ||
+        strftime(text, TIME_OF_DAY_SIZE, "%Y-%m-%d %H:%M:%S", &local) == 0)
+        text[0] = '\0';
 }
 
 uint32_t os_pid(void)

@@ -9,14 +9,9 @@ struct socket_transport {
     struct event *input, *output;
 };
 
-/* WSAENOTCONN is for a socket that is still connecting; one that fails to is reported ready. */
-static bool must_wait(const struct socket_transport *transport)
+static bool must_wait(void)
 {
-    int cause = WSAGetLastError(), failure = 0, size = sizeof failure;
-    if (cause != WSAENOTCONN)
-        return cause == WSAEWOULDBLOCK;
-    return getsockopt(transport->socket, SOL_SOCKET, SO_ERROR, (char *)&failure, &size) == 0 &&
-           failure == 0;
+    return WSAGetLastError() == WSAEWOULDBLOCK;
 }
 
 static ptrdiff_t receive(struct transport *base, void *bytes, size_t size, int flags)
@@ -25,7 +20,7 @@ static ptrdiff_t receive(struct transport *base, void *bytes, size_t size, int f
     int count = recv(transport->socket, bytes, size < INT_MAX ? (int)size : INT_MAX, flags);
     if (count >= 0)
         return count;
-    return must_wait(transport) ? STREAM_AGAIN : STREAM_END;
+    return must_wait() ? STREAM_AGAIN : STREAM_END;
 }
 
 static ptrdiff_t socket_read(struct transport *base, void *bytes, size_t size)
@@ -54,7 +49,7 @@ static bool socket_write(struct transport *base, struct evbuffer *output)
     struct socket_transport *transport = (struct socket_transport *)base;
     while (evbuffer_get_length(output) > 0)
         if (evbuffer_write(output, transport->socket) < 0)
-            return must_wait(transport) && event_add(transport->output, NULL) == 0;
+            return must_wait() && event_add(transport->output, NULL) == 0;
     return true;
 }
 

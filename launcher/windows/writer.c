@@ -1,0 +1,188 @@
+/* Output for the user, on a thread that may be stuck for ever. Whichever of the thread and the loop
+ * is last to let go frees the writer. */
+#include "launcher/userio.h"
+
+#include "lib/table.h"
+#include "lib/windows/blocking.h"
+#include "lib/windows/waiter.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct piece {
+    struct piece *next;
+    char *path;
+    struct buf bytes;
+};
+
+struct writer {
+    struct event_base *loop;
+    enum writer_target target;
+    const struct writer_handler *handler;
+    void *arg;
+    bool started, failure_told;
+
+    SRWLOCK lock; /* for the next group */
+    CONDITION_VARIABLE more;
+    struct waiter *progress; /* once started; NULL again when the loop has let go */
+    struct piece *first, **last;
+    size_t backlog;
+    bool failed, reader_left;
+    struct error failure;
+
+    struct table files; /* the thread's, by path */
+};
+
+static HANDLE file_at(struct writer *writer, const char *path)
+{
+    HANDLE file = table_get(&writer->files, path, strlen(path));
+    if (file)
+        return file;
+    wchar_t *name = utf16_from(path);
+    DWORD sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+    /* Emptied, then opened to append: stdout's and stderr's writers may be given one path. */
+    file = CreateFileW(name, GENERIC_WRITE, sharing, NULL, CREATE_ALWAYS, 0, NULL);
+    if (handle_is_valid(file) && GetFileType(file) == FILE_TYPE_DISK) {
+        CloseHandle(file);
+        file = CreateFileW(name, FILE_APPEND_DATA | SYNCHRONIZE, sharing, NULL, OPEN_ALWAYS, 0, NULL);
+    }
+    DWORD cause = GetLastError();
+    free(name);
+    if (handle_is_valid(file))
+        table_put(&writer->files, path, strlen(path), file);
+    SetLastError(cause);
+    return file;
+}
+
+static bool write_piece(struct writer *writer, const struct piece *piece, struct error *error)
+{
+    bool is_stdout = writer->target == WRITE_STDOUT;
+    HANDLE file = piece->path ? file_at(writer, piece->path)
+                              : GetStdHandle(is_stdout ? STD_OUTPUT_HANDLE : STD_ERROR_HANDLE);
+    if (handle_is_valid(file) && blocking_write(file, piece->bytes.data, piece->bytes.length))
+        return true;
+    const char *standard = is_stdout ? "stdout" : "stderr";
+    return fail_win32(error, "cannot write to %s", piece->path ? piece->path : standard);
+}
+
+static void drop_first(struct writer *writer)
+{
+    struct piece *piece = writer->first;
+    writer->first = piece->next;
+    if (!writer->first)
+        writer->last = &writer->first;
+    writer->backlog -= piece->bytes.length;
+    buf_free(&piece->bytes);
+    free(piece->path);
+    free(piece);
+}
+
+/* Has the lock, but not while it writes. */
+static void write_first(struct writer *writer)
+{
+    const struct piece *piece = writer->first;
+    struct error error;
+    ReleaseSRWLockExclusive(&writer->lock);
+    bool written = write_piece(writer, piece, &error);
+    DWORD cause = GetLastError();
+    AcquireSRWLockExclusive(&writer->lock);
+    if (written)
+        return;
+    writer->failed = true;
+    writer->failure = error;
+    writer->reader_left = cause == ERROR_NO_DATA || cause == ERROR_BROKEN_PIPE ||
+                          cause == ERROR_PIPE_NOT_CONNECTED;
+}
+
+static DWORD WINAPI write_pieces(void *arg)
+{
+    struct writer *writer = arg;
+    AcquireSRWLockExclusive(&writer->lock);
+    while (writer->progress) {
+        if (!writer->first) {
+            SleepConditionVariableSRW(&writer->more, &writer->lock, INFINITE, 0);
+            continue;
+        }
+        if (!writer->failed)
+            write_first(writer);
+        drop_first(writer);
+        if (writer->progress)
+            SetEvent(waiter_event(writer->progress));
+    }
+    ReleaseSRWLockExclusive(&writer->lock);
+    while (writer->first)
+        drop_first(writer);
+    table_free(&writer->files, handle_close);
+    free(writer);
+    return 0;
+}
+
+static void on_progress(void *arg)
+{
+    struct writer *writer = arg;
+    AcquireSRWLockExclusive(&writer->lock);
+    bool must_tell = writer->failed && !writer->failure_told;
+    ReleaseSRWLockExclusive(&writer->lock);
+    if (!must_tell) {
+        writer->handler->progressed(writer->arg);
+        return;
+    }
+    writer->failure_told = true;
+    SetEvent(waiter_event(writer->progress));
+    writer->handler->failed(writer->arg, writer->failure.text, writer->reader_left);
+}
+
+struct writer *writer_new(struct event_base *loop, enum writer_target target,
+                          const struct writer_handler *handler, void *arg)
+{
+    struct writer *writer = xmalloc(sizeof *writer);
+    *writer = (struct writer){.loop = loop,
+                              .target = target,
+                              .handler = handler,
+                              .arg = arg,
+                              .lock = SRWLOCK_INIT,
+                              .more = CONDITION_VARIABLE_INIT,
+                              .last = &writer->first};
+    return writer;
+}
+
+void writer_write(struct writer *writer, const char *path, struct buf *bytes)
+{
+    if (!writer->started) {
+        writer->started = true;
+        writer->progress = waiter_new(writer->loop, on_progress, writer);
+        CloseHandle(xthread(write_pieces, writer));
+    }
+    struct piece *piece = xmalloc(sizeof *piece);
+    *piece = (struct piece){.path = xstrdup(path), .bytes = *bytes};
+    *bytes = (struct buf){0};
+    AcquireSRWLockExclusive(&writer->lock);
+    *writer->last = piece;
+    writer->last = &piece->next;
+    writer->backlog += piece->bytes.length;
+    ReleaseSRWLockExclusive(&writer->lock);
+    WakeConditionVariable(&writer->more);
+}
+
+size_t writer_backlog(struct writer *writer)
+{
+    AcquireSRWLockExclusive(&writer->lock);
+    size_t untold = writer->failed && !writer->failure_told; /* counts as work to be done */
+    size_t backlog = writer->backlog + untold;
+    ReleaseSRWLockExclusive(&writer->lock);
+    return backlog;
+}
+
+void writer_free(struct writer *writer)
+{
+    if (!writer || !writer->started) {
+        free(writer);
+        return;
+    }
+    AcquireSRWLockExclusive(&writer->lock);
+    struct waiter *progress = writer->progress;
+    writer->progress = NULL;
+    WakeConditionVariable(&writer->more);
+    ReleaseSRWLockExclusive(&writer->lock);
+    waiter_free(progress);
+}
