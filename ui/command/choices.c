@@ -165,7 +165,10 @@ bool choices_make(struct choices *choices, const struct script *line, const stru
                   const struct strlist *variables, struct error *error)
 {
     size_t count = line->program_count + config->program_count;
-    *choices = (struct choices){.variables = variables, .section_count = count};
+    *choices = (struct choices){.variables = variables};
+    if (count > MAX_SECTIONS)
+        return fail(error, "there are more than %d sections", MAX_SECTIONS);
+    choices->section_count = count;
     choices->sections = xcalloc(count, sizeof *choices->sections);
     struct settings *settings = &choices->plan.settings;
     settings_init(settings);

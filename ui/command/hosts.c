@@ -2,6 +2,7 @@
 #include "ui/command/planner.h"
 
 #include "bootstrap/allocation/allocation.h"
+#include "lib/os.h"
 #include "lib/text.h"
 #include "lib/textfile.h"
 #include "pm/bounds.h"
@@ -22,6 +23,12 @@ static bool read_hosts(const struct section_choices *chosen, struct cluster *clu
     return ok;
 }
 
+/* The other hosts are taken to run the same system as this one. */
+static const char *remote_shell(void)
+{
+    return text_equal(os_traits.program_suffix, ".exe") ? "windows" : "ssh";
+}
+
 /* The user's hosts beat an allocation's, but are still reached by the allocation's launcher. */
 static bool find_hosts(struct choices *choices, struct error *error)
 {
@@ -36,13 +43,16 @@ static bool find_hosts(struct choices *choices, struct error *error)
     bool given = choices->global.hosts != NULL, ok;
     struct allocation allocation = {0};
     if (launch->scheduler_job) {
+        if (launch->launcher && !text_equal(launch->launcher, "slurm"))
+            return fail(error, "-jobid works only with the slurm launcher, not with %s",
+                        launch->launcher);
         allocation.launcher = "slurm";
         ok = given || slurm_job_hosts(launch->scheduler_job, cluster, error);
     } else {
         ok = allocation_find(choices->rmk, &allocation, given ? NULL : cluster, error);
     }
     if (!launch->launcher)
-        launch->launcher = xstrdup(allocation.launcher ? allocation.launcher : "ssh");
+        launch->launcher = xstrdup(allocation.launcher ? allocation.launcher : remote_shell());
     return ok && (!given || read_hosts(&choices->global, cluster, error));
 }
 
@@ -55,9 +65,12 @@ static bool has_own_hosts(const struct choices *choices, size_t section)
 static bool add_default_hosts(struct choices *choices, struct error *error)
 {
     struct plan *plan = &choices->plan;
-    for (size_t i = 0; i < choices->section_count; i++)
-        if (!has_own_hosts(choices, i))
-            return cluster_add_name(&plan->cluster, plan->settings.mpiexec_host, 1, error);
+    for (size_t i = 0; i < choices->section_count; i++) {
+        if (!has_own_hosts(choices, i)) {
+            cluster_add_this_host(&plan->cluster, plan->settings.mpiexec_host);
+            return true;
+        }
+    }
     for (size_t i = 0; i < choices->section_count; i++)
         if (!read_hosts(&choices->sections[i], &plan->cluster, error))
             return false;
@@ -114,17 +127,16 @@ static bool deal_section(struct choices *choices, size_t section, const struct r
                          uint64_t *used, struct error *error)
 {
     struct plan *plan = &choices->plan;
+    if (!plan->settings.singleton_port && !has_own_hosts(choices, section))
+        return deal(&plan->world, &plan->world.sections[section], map, plan->cluster.slots.period,
+                    used, error);
     struct cluster part = {0};
-    bool ok;
+    bool ok = true;
     if (plan->settings.singleton_port)
-        ok = cluster_add_name(&part, plan->settings.mpiexec_host, 1, error) &&
-             deal_apart(plan, section, &part, error);
-    else if (has_own_hosts(choices, section))
-        ok = read_hosts(&choices->sections[section], &part, error) &&
-             shape(choices, &part, error) && deal_apart(plan, section, &part, error);
+        cluster_add_this_host(&part, plan->settings.mpiexec_host);
     else
-        ok = deal(&plan->world, &plan->world.sections[section], map, plan->cluster.slots.period,
-                  used, error);
+        ok = read_hosts(&choices->sections[section], &part, error) && shape(choices, &part, error);
+    ok = ok && deal_apart(plan, section, &part, error);
     cluster_free(&part);
     return ok;
 }

@@ -14,3 +14,28 @@ libiolaus_a_SOURCES += \
 	ui/command/sections.c \
 	ui/command/setters.c ui/command/setters.h \
 	ui/command/values.c
+
+unit_tests += test/unit/choices_test test/unit/options_test
+
+EXTRA_DIST += doc/mpiexec.1 doc/migrating.md doc/running.md
+
+if LINUX
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_bashcompletion_DATA = ui/command/shells/mpiexec.iolaus.bash
+dist_zshcompletion_DATA = ui/command/shells/_mpiexec.iolaus
+
+# The page and bash's script go by the program's own name, with a link for each of its other
+# names, so that without those links no file clashes with another MPI's.
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(mandir)/man1" "$(DESTDIR)$(bashcompletiondir)"
+	$(INSTALL_DATA) $(srcdir)/doc/mpiexec.1 "$(DESTDIR)$(mandir)/man1/mpiexec.iolaus.1"
+	for link in $(mpiexec_links); do \
+		$(LN_S) -f mpiexec.iolaus.1 "$(DESTDIR)$(mandir)/man1/$$link.1" && \
+		$(LN_S) -f mpiexec.iolaus.bash "$(DESTDIR)$(bashcompletiondir)/$$link.bash" || exit; done
+
+uninstall-local:
+	rm -f "$(DESTDIR)$(mandir)/man1/mpiexec.iolaus.1"
+	for link in $(mpiexec_links); do \
+		rm -f "$(DESTDIR)$(mandir)/man1/$$link.1" "$(DESTDIR)$(bashcompletiondir)/$$link.bash"; done
+endif

@@ -174,12 +174,6 @@ static const struct option launch[] = {
                   "MPIEXEC_PORT_RANGE"},
     {NULL, "COUNT", "how often a proxy tries to connect",
      set_number, SETTING(launch.connect_retries), .variables = "HYDRA_PROXY_RETRY_COUNT"},
-    {NULL, "COUNT", "the most logins to one host in a period",
-     set_number, SETTING(launch.ssh_limit), .variables = "HYDRA_LAUNCHER_SSH_LIMIT"},
-    {NULL, "SECONDS", "that period",
-     set_number, SETTING(launch.ssh_limit_seconds), .variables = "HYDRA_LAUNCHER_SSH_LIMIT_TIME"},
-    {NULL, "BOOLEAN", "say when that limit delays a login",
-     set_flag, SETTING(launch.ssh_warnings), .variables = "HYDRA_LAUNCHER_SSH_ENABLE_WARNINGS"},
     {NULL, "BOOLEAN", "run the proxies under valgrind",
      set_valgrind, SETTING(launch), .variables = "HYDRA_USE_VALGRIND"},
     {NULL, "BOOLEAN", "run the proxies under strace",
@@ -197,7 +191,7 @@ static const struct option mpi[] = {
     {"usize", "SIZE", "MPI_UNIVERSE_SIZE: SYSTEM, INFINITE or a count",
      set_universe, CHOICES},
     {"nameserver", "HOST[:PORT]", "publish and look up names there",
-     set_text, CHOICE(plan.nameserver)},
+     set_nameserver, CHOICE(plan.nameserver)},
     {"memory-alloc-kinds", "KINDS", "the kinds of memory that MPI should support",
      set_text, SETTING(memory_alloc_kinds)},
     {"enable-hostname-propagation", NULL, "tell MPICH each host's name as listed (the default)",
@@ -244,6 +238,10 @@ static const struct option foreign[] = {
      set_nothing, CHOICES},
     {"topolib", "hwloc", "no effect: there is no other",
      set_nothing, CHOICES, .variables = "HYDRA_TOPOLIB"},
+    {NULL, "COUNT", "no effect: each host gets one login",
+     set_nothing, CHOICES,
+     .variables = "HYDRA_LAUNCHER_SSH_LIMIT HYDRA_LAUNCHER_SSH_LIMIT_TIME "
+                  "HYDRA_LAUNCHER_SSH_ENABLE_WARNINGS"},
     {0},
 };
 // clang-format on

@@ -3,9 +3,11 @@
 
 #include "bootstrap/allocation/allocation.h"
 #include "bootstrap/launcher.h"
+#include "lib/net/system.h"
 #include "lib/os.h"
 #include "lib/text.h"
 #include "pm/placement/binding.h"
+#include "pm/placement/quote.h"
 
 #include <inttypes.h>
 
@@ -20,55 +22,50 @@ static bool identify(struct settings *settings, struct error *error)
     return true;
 }
 
-static uint32_t find_local_node(const struct plan *plan, const struct launcher *launcher,
-                                const struct ranges *local)
+/* The first node with a rank whose proxy would be forked anyway. */
+static uint32_t find_local_node(const struct plan *plan, const struct ranges *forked)
 {
-    if (plan->settings.singleton_port || text_equal(launcher->name, "fork"))
+    if (plan->settings.singleton_port || text_equal(plan->settings.launch.launcher, "fork"))
         return layout_node_of(&plan->world.layout, 0);
-    if (launcher->starts_local_host || plan->settings.launch.never_fork)
-        return NONE;
     struct ranges used = {0};
     uint32_t node;
     layout_nodes(&plan->world.layout, &used);
-    if (!ranges_overlap(local, &used, &node))
+    if (!ranges_overlap(forked, &used, &node))
         node = NONE;
     ranges_free(&used);
     return node;
-}
-
-/* Slurm 23.11 puts this word for srun into every job's HYDRA_LAUNCHER_EXTRA_ARGS. */
-static void drop_srun_argument(struct strlist *arguments)
-{
-    struct strlist kept = {0};
-    for (size_t i = 0; i < arguments->count; i++)
-        if (!text_equal(arguments->items[i], "--external-launcher"))
-            strlist_add(&kept, arguments->items[i]);
-    strlist_free(arguments);
-    *arguments = kept;
 }
 
 static bool plan_launch(struct choices *choices, struct error *error)
 {
     struct plan *plan = &choices->plan;
     struct launch_settings *launch = &plan->settings.launch;
-    const struct launcher *launcher = launcher_find(launch->launcher);
-    if (!launcher)
-        return fail(error, "this build has no %s launcher; choose one with -launcher",
-                    launch->launcher);
-    if (!text_equal(launcher->name, "slurm"))
-        drop_srun_argument(&launch->extra_args);
+    struct ranges forked = {0};
+    for (uint32_t node = 0; node < plan->cluster.hosts.count; node++)
+        if (launcher_forks(&plan->settings, &plan->cluster.hosts.items[node]))
+            ranges_add(&forked, node, node + 1);
+    plan->local_node = find_local_node(plan, &forked);
+    bool all_forked = ranges_size(&forked) == plan->cluster.hosts.count;
+    ranges_free(&forked);
 
-    struct ranges local = {0};
-    cluster_local_nodes(&plan->cluster, plan->settings.mpiexec_host, &local);
-    plan->local_node = find_local_node(plan, launcher, &local);
-    bool all_here = plan->local_node != NONE && ranges_size(&local) == plan->cluster.hosts.count;
-    ranges_free(&local);
-    for (const char *const *name = launcher->node_variables; !all_here && name && *name; name++)
+    const char *const *name = all_forked ? NULL : launcher_of_job(launch)->node_variables;
+    for (; name && *name; name++)
         strlist_add(&plan->settings.node_variables, *name);
-
     launch->proxy =
         choices->hybrid_hosts ? xstrdup("iolaus-proxy") : os_sibling_program("iolaus-proxy", error);
     return launch->proxy != NULL;
+}
+
+/* MPICH would fail on it later, and less clearly, even in a job that has no TCP link. */
+static bool check_interface(const char *name, struct error *error)
+{
+    struct strlist addresses = {0};
+    bool ok = !name ||
+              (interface_addresses(name, &addresses, error) &&
+               (addresses.count > 0 ||
+                fail(error, "-iface: this host has no interface %s that is up", quote(name).text)));
+    strlist_free(&addresses);
+    return ok;
 }
 
 static bool check_rank(const char *option, uint32_t rank, uint32_t size, struct error *error)
@@ -129,5 +126,6 @@ bool plan_complete(struct choices *choices, struct error *error)
     return identify(&choices->plan.settings, error) && plan_sections(choices, error) &&
            plan_hosts(choices, error) && plan_launch(choices, error) &&
            plan_streams(choices, error) && check_bindings(&choices->plan, error) &&
+           check_interface(choices->plan.settings.launch.interface, error) &&
            plan_warning(choices, error);
 }

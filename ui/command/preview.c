@@ -86,7 +86,7 @@ static bool print_bindings(const struct plan *plan, const struct host *host,
     for (size_t i = 0; ok && i < ranks->count; i++) {
         for (uint32_t rank = ranks->items[i].first; ok && rank < ranks->items[i].end; rank++) {
             struct binding binding = {0};
-            if ((ok = binder_bind(binder, index++, environment, &binding, error)))
+            if ((ok = binder_preview(binder, index++, environment, &binding, error)))
                 print_binding(rank, &binding);
             binding_free(&binding);
         }

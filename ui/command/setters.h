@@ -15,6 +15,7 @@ option_setter set_flag, set_flag_inverted, set_containment, set_exit_style;
 option_setter set_choice;
 /* char * */
 option_setter set_text, set_label, set_file_pattern, set_launcher, set_rmk, set_job;
+option_setter set_nameserver;
 /* uint32_t */
 option_setter set_number, set_count, set_gpus, set_auth, set_protocols, set_port;
 /* uint64_t, of milliseconds */
@@ -29,11 +30,6 @@ option_setter set_env, set_env_policy, set_env_list, set_mca;
 /* struct choices */
 option_setter set_export, set_order, set_stdin, set_map_by, set_universe;
 option_setter set_warning, set_output_style;
-
-/* Until pm/ declares them. */
-struct section;
-bool pattern_check(const char *pattern, struct error *error);
-void section_free(struct section *section);
 
 /* What setters share. */
 bool refuse_value(const char *wanted, const char *value, struct error *error); /* returns false */

@@ -4,7 +4,10 @@
 #include "bootstrap/allocation/allocation.h"
 #include "bootstrap/launcher.h"
 #include "lib/text.h"
+#include "pm/pattern.h"
+#include "pm/placement/quote.h"
 #include "ui/command/choices.h"
+#include "ui/requests/nameclient.h"
 
 #include <event2/util.h>
 #include <stdlib.h>
@@ -12,7 +15,7 @@
 
 bool refuse_value(const char *wanted, const char *value, struct error *error)
 {
-    return fail(error, "needs %s, not '%.200s'", wanted, value);
+    return fail(error, "needs %s, not %s", wanted, quote(value).text);
 }
 
 bool pick_word(const char *words, const char *value, uint32_t *index, struct error *error)
@@ -25,7 +28,8 @@ bool pick_word(const char *words, const char *value, uint32_t *index, struct err
     bool found = *index < list.count;
     if (!found) {
         char *all = strlist_join(&list, ", ");
-        error_set(error, "needs %s%s, not '%.200s'", list.count > 1 ? "one of " : "", all, value);
+        error_set(error, "needs %s%s, not %s", list.count > 1 ? "one of " : "", all,
+                  quote(value).text);
         free(all);
     }
     strlist_free(&list);
@@ -82,7 +86,7 @@ bool set_text(void *field, const char *value, struct error *error)
 bool set_label(void *field, const char *value, struct error *error)
 {
     if (!pattern_check(value, error))
-        return fail(error, "has a bad pattern: %s", error->text);
+        return fail(error, "is wrong: %s", error->text);
     replace_text(field, *value ? value : NULL);
     return true;
 }
@@ -123,8 +127,8 @@ static bool set_at_least(uint32_t lowest, void *field, const char *value, struct
 {
     uint32_t number;
     if (!parse_u32(value, &number) || number < lowest || number > INT32_MAX)
-        return fail(error, "needs a whole number from %u to %d, not '%.200s'", lowest, INT32_MAX,
-                    value);
+        return fail(error, "needs a whole number from %u to %d, not %s", lowest, INT32_MAX,
+                    quote(value).text);
     *(uint32_t *)field = number;
     return true;
 }
@@ -143,6 +147,16 @@ bool set_job(void *field, const char *value, struct error *error)
 {
     uint32_t id;
     return set_count(&id, value, error) && set_text(field, value, error);
+}
+
+bool set_nameserver(void *field, const char *value, struct error *error)
+{
+    char *host;
+    uint16_t port;
+    if (!nameserver_parse(value, &host, &port, error))
+        return refuse_value("HOST or HOST:PORT", value, error);
+    free(host);
+    return set_text(field, value, error);
 }
 
 bool set_gpus(void *field, const char *value, struct error *error)
