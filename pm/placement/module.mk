@@ -27,3 +27,5 @@ libiolaus_a_SOURCES += proxy/topology/library_linux.c
 else
 libiolaus_a_SOURCES += proxy/topology/library_windows.c
 endif
+
+EXTRA_DIST += test/gpu-node.xml
