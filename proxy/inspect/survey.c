@@ -1,19 +1,8 @@
 #include "proxy/inspect/survey.h"
 
-#include "lib/text.h"
+#include "bootstrap/words.h"
 
 #include <stdlib.h>
-
-/* mpiexec's value, which a proxy that ssh started does not have in its own environment. */
-static const char *job_variable(const struct settings *settings, const char *name)
-{
-    for (size_t i = 0; i < settings->environment.count; i++) {
-        const char *rest = skip_prefix(settings->environment.items[i], name);
-        if (rest && rest[0] == '=' && rest[1] != '\0')
-            return rest + 1;
-    }
-    return NULL;
-}
 
 static const char *own_slurm_step(void)
 {

@@ -9,3 +9,31 @@ $(debugger_object): AM_CFLAGS += -g
 if LINUX
 debugger_ldflags = -Wl,--dynamic-list=$(srcdir)/ui/debugger.symbols
 endif
+
+bin_PROGRAMS += bin/iolaus
+bin_iolaus_SOURCES = ui/iolaus/main.c
+
+libiolaus_a_SOURCES += \
+	ui/iolaus/checkup.c ui/iolaus/checkup.h \
+	ui/iolaus/chore.c ui/iolaus/chore.h \
+	ui/iolaus/commands.h \
+	ui/iolaus/doctor.c \
+	ui/iolaus/exchange.c ui/iolaus/exchange.h \
+	ui/iolaus/inspect.c \
+	ui/iolaus/jobs.c ui/iolaus/jobs.h \
+	ui/iolaus/json.c ui/iolaus/json.h \
+	ui/iolaus/listing.c ui/iolaus/listing.h ui/iolaus/listing_json.c \
+	ui/iolaus/options.c ui/iolaus/options.h \
+	ui/iolaus/scheduler.c ui/iolaus/scheduler.h
+
+if LINUX
+libiolaus_a_SOURCES += ui/iolaus/checkup_linux.c
+check_PROGRAMS += test/tools/caller test/tools/stall
+test_tools_stall_CFLAGS = $(AM_CFLAGS) -g
+dist_bashcompletion_DATA += ui/iolaus/shells/iolaus.bash
+dist_zshcompletion_DATA += ui/iolaus/shells/_iolaus
+else
+libiolaus_a_SOURCES += ui/iolaus/checkup_windows.c
+endif
+
+unit_tests += test/unit/inspect_test test/unit/json_test
