@@ -13,3 +13,10 @@ libiolaus_a_SOURCES += \
 	bootstrap/ssh.c \
 	bootstrap/windows.c \
 	bootstrap/words.c bootstrap/words.h
+
+unit_tests += test/unit/launcher_test
+
+if LINUX
+bin_PROGRAMS += bin/iolaus-tm
+bin_iolaus_tm_SOURCES = bootstrap/tm/library.c bootstrap/tm/library.h bootstrap/tm/main.c
+endif

@@ -13,6 +13,7 @@ libiolaus_a_SOURCES += \
 
 if LINUX
 libiolaus_a_SOURCES += lib/net/linux.c lib/net/munge.c
+unit_tests += test/unit/call_test test/unit/link_test
 else
 libiolaus_a_SOURCES += lib/net/windows.c
 endif

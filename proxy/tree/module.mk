@@ -8,3 +8,6 @@ libiolaus_a_SOURCES += \
 	proxy/tree/starter.c proxy/tree/starter.h \
 	proxy/tree/tree.c proxy/tree/tree.h \
 	proxy/tree/uplink.c proxy/tree/uplink.h
+
+unit_tests += test/unit/fanout_test
+EXTRA_DIST += test/testbed
