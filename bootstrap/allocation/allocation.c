@@ -3,9 +3,9 @@
 
 #include "bootstrap/allocation/scheduler.h"
 #include "lib/os.h"
+#include "lib/quote.h"
 #include "lib/text.h"
 #include "lib/textfile.h"
-#include "pm/placement/quote.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,8 @@
 #include "bootstrap/allocation/scheduler.h"
 
 #include "lib/hostrange.h"
+#include "lib/quote.h"
 #include "lib/text.h"
-#include "pm/placement/quote.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,8 @@
 
 #include "bootstrap/allocation/allocation.h"
 #include "bootstrap/allocation/scheduler.h"
+#include "lib/quote.h"
 #include "lib/text.h"
-#include "pm/placement/quote.h"
 
 #include <time.h>
 

@@ -1,8 +1,8 @@
 /* Parses the binding options. Whether the machine has what they name is found out on each node. */
 #include "pm/placement/bindspec.h"
 
+#include "lib/quote.h"
 #include "lib/text.h"
-#include "pm/placement/quote.h"
 
 #include <stdlib.h>
 #include <string.h>

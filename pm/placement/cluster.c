@@ -2,9 +2,9 @@
 #include "pm/placement/hosts.h"
 
 #include "lib/hostrange.h"
+#include "lib/quote.h"
 #include "lib/text.h"
 #include "pm/bounds.h"
-#include "pm/placement/quote.h"
 
 #include <stdlib.h>
 #include <string.h>

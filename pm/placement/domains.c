@@ -7,6 +7,7 @@
  * another is idle. */
 #include "pm/placement/domains.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct domain {
@@ -44,6 +45,7 @@ static void survey(const struct domains *domains, const struct parts *map, size_
                    uint32_t count, struct domain *domain)
 {
     const struct parts *objects = domains->objects;
+    assert(domains->width > 0);
     struct ranges cpus = {0};
     for (uint32_t i = 0; i < count; i++)
         ranges_unite(&cpus, &map->items[(first + i) % map->count].cpus);

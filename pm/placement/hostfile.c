@@ -6,11 +6,11 @@
 #include "pm/placement/hosts.h"
 
 #include "lib/hostrange.h"
+#include "lib/lines.h"
+#include "lib/quote.h"
 #include "lib/text.h"
-#include "lib/textfile.h"
 #include "pm/bounds.h"
 #include "pm/placement/binding.h"
-#include "pm/placement/quote.h"
 
 #include <stdlib.h>
 #include <string.h>

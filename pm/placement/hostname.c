@@ -2,8 +2,8 @@
 #include "pm/placement/hostname.h"
 
 #include "lib/hostrange.h"
+#include "lib/quote.h"
 #include "lib/text.h"
-#include "pm/placement/quote.h"
 
 #include <event2/util.h>
 #include <stdlib.h>

@@ -4,6 +4,7 @@
 
 #include "pm/bounds.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -42,8 +43,8 @@ static void add_rounds(struct layout *layout, const struct rankmap *map, uint64_
 
 void layout_extend(struct layout *layout, const struct rankmap *map, uint64_t skip, uint32_t count)
 {
-    if (count >= map->period)
-        add_rounds(layout, map, skip, (uint32_t)map->period, (uint32_t)(count / map->period));
+    assert(map->period > 0);
+    add_rounds(layout, map, skip, (uint32_t)map->period, (uint32_t)(count / map->period));
     add_rounds(layout, map, skip, (uint32_t)(count % map->period), 1);
 }
 

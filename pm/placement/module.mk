@@ -1,5 +1,7 @@
 libiolaus_a_SOURCES += \
 	lib/hostrange.c lib/hostrange.h \
+	lib/lines.c lib/lines.h \
+	lib/quote.c lib/quote.h \
 	lib/textfile.c lib/textfile.h \
 	pm/placement/binding.c pm/placement/binding.h \
 	pm/placement/bindspec.c pm/placement/bindspec.h \
@@ -11,7 +13,6 @@ libiolaus_a_SOURCES += \
 	pm/placement/hostname.c pm/placement/hostname.h \
 	pm/placement/hosts.c pm/placement/hosts.h \
 	pm/placement/layout.c pm/placement/layout.h \
-	pm/placement/quote.c pm/placement/quote.h \
 	pm/placement/rankmap.c pm/placement/rankmap.h \
 	pm/placement/topology.h \
 	proxy/binder.c proxy/binder.h \
@@ -23,9 +24,9 @@ unit_tests += test/unit/hostrange_test test/unit/hosts_test test/unit/layout_tes
 
 if LINUX
 unit_tests += test/unit/binding_test
-libiolaus_a_SOURCES += proxy/topology/library_linux.c
+libiolaus_a_SOURCES += proxy/topology/library_loaded.c
 else
-libiolaus_a_SOURCES += proxy/topology/library_windows.c
+libiolaus_a_SOURCES += proxy/topology/library_linked.c
 endif
 
 EXTRA_DIST += test/gpu-node.xml

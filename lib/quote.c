@@ -1,4 +1,4 @@
-#include "pm/placement/quote.h"
+#include "lib/quote.h"
 
 #include "lib/text.h"
 
