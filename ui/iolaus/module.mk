@@ -37,3 +37,6 @@ libiolaus_a_SOURCES += ui/iolaus/checkup_windows.c
 endif
 
 unit_tests += test/unit/inspect_test test/unit/json_test
+
+dist_man_MANS += doc/iolaus.1
+EXTRA_DIST += doc/inspecting.md
