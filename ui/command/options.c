@@ -109,7 +109,7 @@ static const struct option ending[] = {
      set_seconds, SETTING(ending.grace_ms), .variables = "IOLAUS_GRACE", .common = true},
     {"linger", "SECONDS", "time for what the ranks leave running (default 2)",
      set_seconds, SETTING(ending.linger_ms), .variables = "IOLAUS_LINGER"},
-    {"keep-detached", NULL, "when all ends well, spare daemons that the ranks started",
+    {"keep-detached", NULL, "at a normal end, spare the daemons that ranks started",
      set_flag, SETTING(ending.keep_detached), .variables = "IOLAUS_KEEP_DETACHED"},
     {"contain", "pidns|none", "hold each node's ranks in a PID namespace",
      set_containment, SETTING(ending.contain_pidns), .variables = "IOLAUS_CONTAIN"},

@@ -5,9 +5,9 @@
 #include "bootstrap/launcher.h"
 #include "lib/net/system.h"
 #include "lib/os.h"
+#include "lib/quote.h"
 #include "lib/text.h"
 #include "pm/placement/binding.h"
-#include "pm/placement/quote.h"
 
 #include <inttypes.h>
 

@@ -74,15 +74,13 @@ static void print_binding(uint32_t rank, const struct binding *binding)
                 binding->variables.count);
 }
 
-static bool print_bindings(const struct plan *plan, const struct host *host,
+static bool print_bindings(struct binder *binder, const struct strlist *variables,
                            const struct ranges *ranks, struct error *error)
 {
-    const struct settings *settings = &plan->settings;
-    struct binder *binder = binder_new(&settings->binding, host->binding, error);
-    bool ok = binder != NULL;
-    uint32_t index = 0;
     char *const nothing[] = {NULL};
-    char *const *environment = settings->environment.count ? settings->environment.items : nothing;
+    char *const *environment = variables->count ? variables->items : nothing;
+    uint32_t index = 0;
+    bool ok = true;
     for (size_t i = 0; ok && i < ranks->count; i++) {
         for (uint32_t rank = ranks->items[i].first; ok && rank < ranks->items[i].end; rank++) {
             struct binding binding = {0};
@@ -91,12 +89,31 @@ static bool print_bindings(const struct plan *plan, const struct host *host,
             binding_free(&binding);
         }
     }
-    if (binder)
-        binder_free(binder);
     return ok;
 }
 
-static bool print_host(const struct plan *plan, const struct host *host, struct error *error)
+/* Loading a topology takes milliseconds, so hosts that bind alike share the result. */
+struct last_binder {
+    bool made;
+    const char *host_binding;
+    struct binder *binder;
+    struct error error; /* why `binder` is NULL */
+};
+
+static struct binder *find_binder(struct last_binder *last, const struct binding_settings *settings,
+                                  const char *host_binding, struct error *error)
+{
+    if (!last->made || !text_equal(last->host_binding, host_binding)) {
+        binder_free(last->binder);
+        *last = (struct last_binder){.made = true, .host_binding = host_binding};
+        last->binder = binder_new(settings, host_binding, &last->error);
+    }
+    *error = last->error;
+    return last->binder;
+}
+
+static bool print_host(const struct plan *plan, const struct host *host, struct last_binder *last,
+                       struct error *error)
 {
     const struct binding_settings *binding = &plan->settings.binding;
     struct ranges ranks = {0};
@@ -109,7 +126,9 @@ static bool print_host(const struct plan *plan, const struct host *host, struct 
     bool here =
         host->node == plan->local_node || host_is_local(host->name, plan->settings.mpiexec_host);
     puts(binds && !here ? " (bindings as if it were like this machine)" : "");
-    bool ok = !binds || print_bindings(plan, host, &ranks, error);
+    struct binder *binder = binds ? find_binder(last, binding, host->binding, error) : NULL;
+    bool ok =
+        !binds || (binder && print_bindings(binder, &plan->settings.environment, &ranks, error));
     /* What this machine lacks, another may have. */
     if (!ok && !here)
         printf("  not possible here: %s\n", error->text);
@@ -150,9 +169,11 @@ bool print_dry_run(const struct plan *plan, struct error *error)
     }
     struct hosts hosts = {0};
     list_used_hosts(plan, NONE, &hosts);
+    struct last_binder last = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < hosts.count; i++)
-        ok = print_host(plan, &hosts.items[i], error);
+        ok = print_host(plan, &hosts.items[i], &last, error);
+    binder_free(last.binder);
     hosts_free(&hosts);
     return ok && print_launches(plan, error);
 }

@@ -3,9 +3,9 @@
 
 #include "bootstrap/allocation/allocation.h"
 #include "bootstrap/launcher.h"
+#include "lib/quote.h"
 #include "lib/text.h"
 #include "pm/pattern.h"
-#include "pm/placement/quote.h"
 #include "ui/command/choices.h"
 #include "ui/requests/nameclient.h"
 
@@ -223,14 +223,13 @@ bool set_exit_style(void *field, const char *value, struct error *error)
 
 bool set_protocols(void *field, const char *value, struct error *error)
 {
-    static const uint32_t bits[] = {OFFER_PMI1, OFFER_PMI2, OFFER_PMIX};
     struct strlist names = {0};
     strlist_split(&names, value, ", ");
     uint32_t protocols = 0, index;
     bool ok = names.count > 0 || refuse_value("some of pmi1, pmi2, pmix", value, error);
     for (size_t i = 0; ok && i < names.count; i++)
         if ((ok = pick_word("pmi1 pmi2 pmix", names.items[i], &index, error)))
-            protocols |= bits[index];
+            protocols |= (uint32_t)OFFER_PMI1 << index;
     strlist_free(&names);
     *(uint32_t *)field = protocols;
     return ok;
