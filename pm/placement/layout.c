@@ -158,13 +158,8 @@ void layout_nodes(const struct layout *layout, struct ranges *nodes)
 static void add_ranks_on(const struct stretch *stretch, uint32_t node, struct ranges *ranks)
 {
     const struct rankmap *map = &stretch->map;
-    struct ranges places = {0}; /* the node's, within one round */
-    for (const struct block *block = map->blocks; block < map->blocks + map->count; block++) {
-        if (node < block->first_node || node - block->first_node >= block->nodes)
-            continue;
-        uint32_t first = (uint32_t)block->start + (node - block->first_node) * block->each;
-        ranges_add(&places, first, first + block->each);
-    }
+    struct ranges places = {0};
+    rankmap_places_of(map, node, &places);
     for (uint32_t round = 0; places.count > 0 && round < stretch->rounds; round++) {
         uint32_t base = stretch->first_rank + round * (uint32_t)map->period;
         for (size_t i = 0; i < places.count; i++)

@@ -22,11 +22,14 @@ static void append(struct rankmap *map, uint32_t first_node, uint32_t nodes, uin
     if (nodes == 0 || each == 0)
         return;
     struct block *last = map->count ? &map->blocks[map->count - 1] : NULL;
-    if (last && last->each == each && last->first_node + last->nodes == first_node)
+    if (last && last->each == each && last->first_node + last->nodes == first_node) {
         last->nodes += nodes;
-    else
+    } else {
+        bool rises = last && last->first_node + last->nodes <= first_node;
+        uint32_t rise = rises ? last->rise : (uint32_t)map->count;
         *ARRAY_APPEND(map->blocks, map->count) =
-            (struct block){first_node, nodes, each, map->period};
+            (struct block){first_node, nodes, each, rise, map->period};
+    }
     map->period += (uint64_t)nodes * each;
 }
 
@@ -93,6 +96,28 @@ uint32_t rankmap_node_limit(const struct rankmap *map)
         if (map->blocks[i].first_node + map->blocks[i].nodes > limit)
             limit = map->blocks[i].first_node + map->blocks[i].nodes;
     return limit;
+}
+
+/* A host list is one rise, however uneven its slots, so this is mostly one binary search. */
+void rankmap_places_of(const struct rankmap *map, uint32_t node, struct ranges *places)
+{
+    struct range *found = NULL; /* backwards */
+    size_t count = 0;
+    for (size_t end = map->count; end > 0; end = map->blocks[end - 1].rise) {
+        size_t low = map->blocks[end - 1].rise, high = end;
+        while (high - low > 1) {
+            size_t middle = low + (high - low) / 2;
+            *(map->blocks[middle].first_node <= node ? &low : &high) = middle;
+        }
+        const struct block *block = &map->blocks[low];
+        if (node < block->first_node || node - block->first_node >= block->nodes)
+            continue;
+        uint32_t first = (uint32_t)block->start + (node - block->first_node) * block->each;
+        *ARRAY_APPEND(found, count) = (struct range){first, first + block->each};
+    }
+    while (count-- > 0)
+        ranges_add(places, found[count].first, found[count].end);
+    free(found);
 }
 
 void rankmap_tally(const struct rankmap *map, uint64_t rounds, uint64_t *totals)

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "lib/error.h"
-
-#include <stdint.h>
+#include "lib/ranges.h"
 
 /* `each` ranks on every one of `nodes` nodes, from `first_node` up. */
 struct block {
     uint32_t first_node, nodes, each;
+    uint32_t rise;  /* the index of the block since which node numbers have only risen */
     uint64_t start; /* how many ranks the blocks before it place */
 };
 
@@ -27,6 +27,8 @@ void rankmap_free(struct rankmap *map);
 
 uint32_t rankmap_node_at(const struct rankmap *map, uint64_t place); /* which is not empty */
 uint32_t rankmap_node_limit(const struct rankmap *map);              /* its highest node, plus 1 */
+/* Adds the node's places in one round, which has MAX_RANKS at most. */
+void rankmap_places_of(const struct rankmap *map, uint32_t node, struct ranges *places);
 /* Adds to totals[n] the ranks that node n gets in `rounds` rounds. */
 void rankmap_tally(const struct rankmap *map, uint64_t rounds, uint64_t *totals);
 
