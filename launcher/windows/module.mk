@@ -33,8 +33,41 @@ libiolaus_a_SOURCES += \
 	lib/windows/win32.c lib/windows/win32.h \
 	proxy/msmpi/msmpi.c proxy/msmpi/msmpi.h \
 	proxy/msmpi/rpc.c proxy/msmpi/rpc.h
+
+check_PROGRAMS += test/windows/actor test/windows/iolaus-tests
+test_windows_actor_SOURCES = \
+	test/windows/actor.c test/windows/actor.h \
+	test/windows/actor_mpi.c \
+	test/windows/actor_pmi.c
+test_windows_iolaus_tests_SOURCES = \
+	test/windows/endings.c \
+	test/windows/harness.c test/windows/harness.h \
+	test/windows/main.c \
+	test/windows/mpi.c \
+	test/windows/running.c
+
+windows-programs: $(bin_PROGRAMS) test/windows/actor$(EXEEXT) test/windows/iolaus-tests$(EXEEXT)
 endif
 
 unit_tests += test/unit/msmpi_test test/unit/windows_test
 
 EXTRA_DIST += packaging/windows/build-libraries packaging/windows/build-zip
+
+# Where the cross build is kept.
+WINDOWS_BUILD = _build-windows
+
+# configure refuses a source tree that is itself configured, so then it gets a copy.
+dist-windows:
+	@source='$(srcdir)'; \
+	if test -f '$(srcdir)/config.status'; then \
+		source=_build-windows-source; \
+		$(MAKE) $(AM_MAKEFLAGS) distdir distdir=$$source || exit; \
+	fi; \
+	$(srcdir)/packaging/windows/build-zip $(PACKAGE)-$(VERSION)-win64 "$$source" \
+		'$(WINDOWS_BUILD)' $(WERROR:-Werror=--enable-werror)
+
+distclean-local: distclean-windows
+distclean-windows:
+	rm -rf _build-windows _build-windows-source $(PACKAGE)-$(VERSION)-win64*.zip
+
+.PHONY: dist-windows distclean-windows windows-programs

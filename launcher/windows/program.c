@@ -72,7 +72,9 @@ char *program_find(const char *name, const char *path, const char *directory,
 {
     if (directory && kind_of(directory) != FILE_FOLDER) {
         why->fault = START_FAILED;
-        error_set(&why->error, "unable to change wdir to %s: no such folder; create it there, or use -wdir", directory);
+        error_set(&why->error,
+                  "unable to change wdir to %s: no such folder; create it there, or use -wdir",
+                  directory);
         return NULL;
     }
     if (!directory)

@@ -44,7 +44,8 @@ static HANDLE file_at(struct writer *writer, const char *path)
     file = CreateFileW(name, GENERIC_WRITE, sharing, NULL, CREATE_ALWAYS, 0, NULL);
     if (handle_is_valid(file) && GetFileType(file) == FILE_TYPE_DISK) {
         CloseHandle(file);
-        file = CreateFileW(name, FILE_APPEND_DATA | SYNCHRONIZE, sharing, NULL, OPEN_ALWAYS, 0, NULL);
+        file =
+            CreateFileW(name, FILE_APPEND_DATA | SYNCHRONIZE, sharing, NULL, OPEN_ALWAYS, 0, NULL);
     }
     DWORD cause = GetLastError();
     free(name);
@@ -90,8 +91,8 @@ static void write_first(struct writer *writer)
         return;
     writer->failed = true;
     writer->failure = error;
-    writer->reader_left = cause == ERROR_NO_DATA || cause == ERROR_BROKEN_PIPE ||
-                          cause == ERROR_PIPE_NOT_CONNECTED;
+    writer->reader_left =
+        cause == ERROR_NO_DATA || cause == ERROR_BROKEN_PIPE || cause == ERROR_PIPE_NOT_CONNECTED;
 }
 
 static DWORD WINAPI write_pieces(void *arg)
