@@ -1,0 +1,33 @@
+if LINUX
+libiolaus_a_SOURCES += \
+	proxy/pmix/calls.c proxy/pmix/calls.h \
+	proxy/pmix/helper.c proxy/pmix/helper.h \
+	proxy/pmix/namespace.c proxy/pmix/namespace.h \
+	proxy/pmix/protocol.h \
+	proxy/pmix/relay.c proxy/pmix/relay.h \
+	proxy/pmix/route.c proxy/pmix/route.h \
+	proxy/pmix/service.c proxy/pmix/service.h \
+	proxy/pmix/variables.c proxy/pmix/variables.h
+endif
+
+if HAVE_PMIX
+bin_PROGRAMS += bin/iolaus-pmix
+bin_iolaus_pmix_SOURCES = \
+	proxy/pmix/server/accept.c \
+	proxy/pmix/server/channel.c proxy/pmix/server/channel.h \
+	proxy/pmix/server/collectives.c \
+	proxy/pmix/server/foreign.c proxy/pmix/server/foreign.h \
+	proxy/pmix/server/info.c \
+	proxy/pmix/server/main.c \
+	proxy/pmix/server/modex.c \
+	proxy/pmix/server/names.c \
+	proxy/pmix/server/server.h \
+	proxy/pmix/server/spawn.c \
+	proxy/pmix/server/worlds.c
+bin_iolaus_pmix_CPPFLAGS = $(AM_CPPFLAGS) $(PMIX_CFLAGS)
+bin_iolaus_pmix_LDADD = $(LDADD) $(PMIX_LIBS)
+
+check_PROGRAMS += test/tools/pmix-client
+test_tools_pmix_client_CPPFLAGS = $(AM_CPPFLAGS) $(PMIX_CFLAGS)
+test_tools_pmix_client_LDADD = $(PMIX_LIBS)
+endif

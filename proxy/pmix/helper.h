@@ -1,0 +1,18 @@
+/* The process that runs libpmix's server for a proxy, and the link to it. */
+#pragma once
+
+#include "lib/net/link.h"
+#include "proxy/service.h"
+
+struct helper;
+
+struct helper_handler {
+    bool (*frame)(void *arg, uint8_t type, struct reader *body); /* as for a link */
+    /* Once; `how` goes on from "the PMIx server ". What is sent from then on is dropped. */
+    void (*died)(void *arg, const char *how);
+};
+
+struct helper *helper_start(const struct proxy_context *context,
+                            const struct helper_handler *handler, void *arg, struct error *error);
+void helper_send(struct helper *helper, struct frame *frame);
+void helper_free(struct helper *helper); /* kills it */

@@ -1,0 +1,15 @@
+/* Connections to the proxy's PMIx port, each copied to and from the helper's. */
+#pragma once
+
+#include "lib/stream.h"
+
+struct relays;
+
+/* `waiting` says that a caller has sent its first bytes, and waits for relays_connect. */
+NEVER_NULL struct relays *relays_new(struct event_base *loop, void (*waiting)(void *arg),
+                                     void *arg);
+void relays_free(struct relays *relays);
+
+void relays_add(struct relays *relays, struct stream *caller); /* takes it over */
+/* Puts every caller that waits through to a loopback port. */
+bool relays_connect(struct relays *relays, uint16_t port, struct error *error);

@@ -1,0 +1,20 @@
+/* Collectives with the ranks of other launches, which share only a name server with this one. */
+#pragma once
+
+#include "pm/group.h"
+#include "proxy/pmix/server/server.h"
+
+struct meeting {
+    struct group group;       /* the participants of this job */
+    struct strlist strangers; /* the namespaces of the rest */
+    uint64_t signature;       /* of all participants; the same in every launch */
+    uint32_t seconds;         /* for each step, or 0 for no limit */
+    bool introduces;          /* the strangers may ask for what our ranks have put */
+};
+
+/* Among this job's participants. Replaces `data` with that of all their nodes. */
+pmix_status_t meeting_barrier(const struct meeting *meeting, struct buf *data);
+
+pmix_status_t foreign_meet(const struct meeting *meeting);
+/* What a stranger has put, once it has been introduced. */
+pmix_status_t foreign_fetch(const pmix_proc_t *stranger, uint32_t seconds, struct buf *data);

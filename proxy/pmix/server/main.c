@@ -1,0 +1,199 @@
+/* iolaus-pmix: libpmix's server, in a process of its own so that the library's threads, faults and
+ * start-up time stay out of the proxy. It keeps no state of the job: each callback becomes a call
+ * to the proxy. It never returns to libpmix what it has not heard from there. */
+#include "launcher/guardian.h"
+#include "launcher/process.h"
+#include "proxy/pmix/server/server.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct setup setup;
+
+/* libpmix's threads still run, and its destructors must not. */
+static _Noreturn void leave(int status)
+{
+    if (setup.directory)
+        litter_remove(strrchr(setup.directory, '/') + 1);
+    _exit(status);
+}
+
+void must(pmix_status_t status, const char *what)
+{
+    if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED)
+        return;
+    os_complain("libpmix cannot %s: %s\n", what, PMIx_Error_string(status));
+    _exit(EXIT_FAILURE);
+}
+
+/* These three hold libpmix's thread, and so the rank, until the proxy has heard. A rank's exit is
+ * judged by what the proxy knows at that moment. */
+
+static pmix_status_t report(enum pmix_message type, const pmix_proc_t *proc, struct buf *more)
+{
+    struct buf fields = {0};
+    put_u32(&fields, world_of(proc));
+    put_u32(&fields, proc->rank);
+    if (more)
+        buf_add(&fields, more->data, more->length);
+    return channel_call(type, &fields, 0, NULL) == ANSWER_YES ? PMIX_OPERATION_SUCCEEDED
+                                                              : PMIX_ERR_NOT_FOUND;
+}
+
+/* A refusal here would make libpmix free the rank's record twice. */
+static pmix_status_t on_init(const pmix_proc_t *proc, void *object, pmix_op_cbfunc_t done,
+                             void *arg)
+{
+    report(CALL_INIT, proc, NULL);
+    return PMIX_OPERATION_SUCCEEDED;
+}
+
+static pmix_status_t on_finalize(const pmix_proc_t *proc, void *object, pmix_op_cbfunc_t done,
+                                 void *arg)
+{
+    return report(CALL_FINALIZE, proc, NULL);
+}
+
+static pmix_status_t on_abort(const pmix_proc_t *proc, void *object, int code, const char *message,
+                              pmix_proc_t victims[], size_t count, pmix_op_cbfunc_t done, void *arg)
+{
+    /* Open MPI has nothing to say, and says it. */
+    bool is_empty = !message || !*message || strcmp(message, "N/A") == 0;
+    struct buf fields = {0};
+    put_u32(&fields, (uint32_t)code);
+    put_text(&fields, is_empty ? NULL : message);
+    pmix_status_t status = report(CALL_ABORT, proc, &fields);
+    buf_free(&fields);
+    return status;
+}
+
+static void set_variable(const char *name, const char *value)
+{
+    must(setenv(name, value, true) == 0 ? PMIX_SUCCESS : PMIX_ERR_NOMEM, "be configured");
+}
+
+static void ready_environment(void)
+{
+    /* What a launcher above mpiexec told its own clients and servers. */
+    static const char *const inherited[] = {
+        "PMIX_HOSTNAME",           "PMIX_KEEPALIVE_PIPE", "PMIX_LAUNCHER_RNDZ_URI",
+        "PMIX_LAUNCHER_RNDZ_FILE", "PMIX_SECURITY_MODE",  "PMIX_BFROP_BUFFER_TYPE",
+    };
+    for (size_t i = 0; i < COUNT_OF(inherited); i++)
+        unsetenv(inherited[i]);
+
+    /* As the ranks were told. The other stores need variables that only a running server knows. */
+    set_variable("PMIX_MCA_gds", "hash");
+    set_variable("PMIX_MCA_psec", "native");
+    /* Exploring the machine is most of libpmix's start-up, and no rank is told what it finds. */
+    set_variable("HWLOC_SYNTHETIC", "pu:1");
+}
+
+static void start_libpmix(void)
+{
+    static pmix_server_module_t callbacks = {
+        .client_connected = on_init,
+        .client_finalized = on_finalize,
+        .abort = on_abort,
+        .fence_nb = on_fence,
+        .connect = on_connect,
+        .disconnect = on_disconnect,
+        .direct_modex = on_direct_modex,
+        .publish = on_publish,
+        .lookup = on_lookup,
+        .unpublish = on_unpublish,
+        .spawn = on_spawn,
+    };
+    struct infos infos = {0};
+    infos_add(&infos, PMIX_SERVER_NSPACE, "iolaus", PMIX_STRING);
+    infos_add(&infos, PMIX_SERVER_RANK, &(pmix_rank_t){0}, PMIX_PROC_RANK);
+    infos_add(&infos, PMIX_HOSTNAME, setup.host, PMIX_STRING);
+    infos_add(&infos, PMIX_SERVER_TMPDIR, setup.directory, PMIX_STRING);
+    infos_add(&infos, PMIX_SYSTEM_TMPDIR, setup.directory, PMIX_STRING);
+    ready_environment();
+    must(PMIx_server_init(&callbacks, infos.items, infos.count), "start");
+    infos_free(&infos);
+}
+
+static bool take_setup(struct reader *body)
+{
+    if (setup.job_id)
+        return false;
+    setup.job_id = xstrdup(get_text(body));
+    const char *directory = get_text(body);
+    setup.node = get_u32(body);
+    setup.universe_size = get_u32(body);
+    if (!reader_done(body) || !strstr(directory, "/iolaus-"))
+        return false;
+    setup.directory = xstrdup(directory);
+    setup.host = os_host_name();
+    start_libpmix();
+    return true;
+}
+
+static bool take_world(struct reader *body)
+{
+    struct world world = {0};
+    get_world(body, &world);
+    if (reader_done(body))
+        world_register(&world);
+    world_free(&world);
+    return reader_done(body);
+}
+
+static bool take_world_end(struct reader *body)
+{
+    uint32_t id = get_u32(body);
+    if (reader_done(body))
+        world_deregister(id);
+    return reader_done(body);
+}
+
+static bool told(uint8_t type, struct reader *body)
+{
+    static bool (*const takers[])(struct reader * body) = {
+        [TELL_SETUP] = take_setup,
+        [TELL_WORLD] = take_world,
+        [TELL_WORLD_END] = take_world_end,
+        [TELL_FETCH] = modex_serve,
+    };
+    return type < COUNT_OF(takers) && takers[type] && (setup.directory || type == TELL_SETUP) &&
+           takers[type](body);
+}
+
+/* A scheduler signals every process of a job, and the ranks need us while they wind up. Each of
+ * them takes a descriptor here. */
+static bool ready_process(struct error *error)
+{
+    sigset_t all;
+    struct rlimit files;
+    sigfillset(&all);
+    if (sigprocmask(SIG_BLOCK, &all, NULL) != 0 || getrlimit(RLIMIT_NOFILE, &files) != 0)
+        return fail(error, "cannot ready the process: %s", strerror(errno));
+    files.rlim_cur = files.rlim_max;
+    (void)setrlimit(RLIMIT_NOFILE, &files);
+    return true;
+}
+
+int program_main(int argc, char **argv)
+{
+    alloc_init("iolaus-pmix");
+    if (argc == 2 && strcmp(argv[1], "--version") == 0) {
+        printf("iolaus-pmix %s, with %s\n", PACKAGE_VERSION, PMIx_Get_version());
+        return EXIT_SUCCESS;
+    }
+    struct stat channel;
+    if (argc > 1 || fstat(PROCESS_CHANNEL_FD, &channel) != 0 || !S_ISSOCK(channel.st_mode)) {
+        os_complain("iolaus-pmix: mpiexec starts this program when a rank needs it\n");
+        return 255;
+    }
+
+    struct error error;
+    bool ok = ready_process(&error) && channel_run(told, &error);
+    if (!ok)
+        os_complain("%s\n", error.text);
+    leave(ok ? EXIT_SUCCESS : EXIT_FAILURE);
+}

@@ -1,0 +1,81 @@
+/* The parts of iolaus-pmix: what they share, and the callbacks that each gives libpmix. */
+#pragma once
+
+#include "pm/request.h"
+#include "pm/world.h"
+#include "proxy/pmix/server/channel.h"
+
+#include <pmix.h>
+#include <pmix_server.h>
+
+/* Set before libpmix starts, and constant from then on. */
+struct setup {
+    char *job_id;
+    char *directory;
+    char *host;
+    uint32_t node;
+    uint32_t universe_size; /* or NONE */
+};
+extern struct setup setup;
+
+/* main.c */
+
+void must(pmix_status_t status, const char *what); /* says so and exits, unless it succeeded */
+
+/* info.c */
+
+struct infos {
+    pmix_info_t *items;
+    size_t count;
+};
+
+void infos_add(struct infos *infos, const char *key, const void *value, pmix_data_type_t type);
+void infos_free(struct infos *infos);
+const pmix_value_t *info_find(const pmix_info_t info[], size_t count, const char *key);
+uint32_t info_timeout(const pmix_info_t info[], size_t count); /* in seconds; 0 is none */
+pmix_status_t status_of(enum outcome outcome, pmix_status_t refusal);
+
+/* worlds.c */
+
+void world_register(const struct world *world);
+void world_deregister(uint32_t id);
+uint32_t world_of(const pmix_proc_t *proc); /* NONE if it is not of this job */
+pmix_proc_t proc_of(const char *job_id, uint32_t world, uint32_t rank);
+
+/* collectives.c */
+
+pmix_status_t on_fence(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
+                       size_t info_count, char *data, size_t length, pmix_modex_cbfunc_t done,
+                       void *arg);
+pmix_status_t on_connect(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
+                         size_t info_count, pmix_op_cbfunc_t done, void *arg);
+pmix_status_t on_disconnect(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
+                            size_t info_count, pmix_op_cbfunc_t done, void *arg);
+
+/* modex.c */
+
+pmix_status_t on_direct_modex(const pmix_proc_t *proc, const pmix_info_t info[], size_t info_count,
+                              pmix_modex_cbfunc_t done, void *arg);
+bool modex_serve(struct reader *fetch); /* the body of TELL_FETCH; false if that is bad */
+/* Answers a fence or a direct modex, and takes over `data`. */
+void modex_deliver(pmix_status_t status, struct buf *data, pmix_modex_cbfunc_t done, void *arg);
+
+/* names.c */
+
+pmix_status_t on_publish(const pmix_proc_t *caller, const pmix_info_t info[], size_t info_count,
+                         pmix_op_cbfunc_t done, void *arg);
+pmix_status_t on_lookup(const pmix_proc_t *caller, char **keys, const pmix_info_t info[],
+                        size_t info_count, pmix_lookup_cbfunc_t done, void *arg);
+pmix_status_t on_unpublish(const pmix_proc_t *caller, char **keys, const pmix_info_t info[],
+                           size_t info_count, pmix_op_cbfunc_t done, void *arg);
+/* channel_call for a request. With no `caller`, any rank of this node stands for it. */
+enum outcome call_request(const pmix_proc_t *caller, const struct request *request,
+                          uint32_t seconds, struct buf *answer);
+NEVER_NULL char *bytes_to_text(const void *bytes, size_t length);
+bool bytes_from_text(const char *text, struct buf *bytes);
+
+/* spawn.c */
+
+pmix_status_t on_spawn(const pmix_proc_t *caller, const pmix_info_t info[], size_t info_count,
+                       const pmix_app_t apps[], size_t app_count, pmix_spawn_cbfunc_t done,
+                       void *arg);

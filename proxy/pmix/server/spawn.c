@@ -1,0 +1,80 @@
+/* PMIx_Spawn, as a request to mpiexec. */
+#include "proxy/pmix/server/server.h"
+#include "proxy/pmix/variables.h"
+
+struct spawn {
+    pmix_proc_t caller;
+    struct request request;
+    pmix_spawn_cbfunc_t done;
+    void *arg;
+};
+
+/* mpiexec takes the first of a key that comes twice. */
+static void add_info(struct spawn_command *command, const pmix_info_t info[], size_t count)
+{
+    static const struct {
+        const char *pmix, *ours;
+    } keys[] = {
+        {PMIX_WDIR, "wdir"},
+        {PMIX_HOST, "hosts"},
+        {PMIX_ADD_HOST, "hosts"},
+        {PMIX_HOSTFILE, "hostfile"},
+        {PMIX_ADD_HOSTFILE, "hostfile"},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const pmix_value_t *value = info_find(info, count, keys[i].pmix);
+        if (value && value->type == PMIX_STRING && value->data.string) {
+            strlist_add(&command->info, keys[i].ours);
+            strlist_add(&command->info, value->data.string);
+        }
+    }
+}
+
+static void read_app(struct spawn_command *command, const pmix_app_t *app)
+{
+    command->count = app->maxprocs > 0 ? (uint32_t)app->maxprocs : 0;
+    strlist_add(&command->argv, app->cmd ? app->cmd : "");
+    for (size_t i = 1; app->argv && app->argv[0] && app->argv[i]; i++)
+        strlist_add(&command->argv, app->argv[i]);
+    for (char **variable = app->env; variable && *variable; variable++)
+        if (strchr(*variable, '=') && !pmix_variable_is_local(*variable))
+            strlist_add(&command->env, *variable);
+    add_info(command, app->info, app->ninfo);
+}
+
+static void *spawn_world(void *arg)
+{
+    struct spawn *spawn = arg;
+    struct buf answer = {0};
+    enum outcome outcome = call_request(&spawn->caller, &spawn->request, 0, &answer);
+    struct reader in = reader_of(&answer);
+    pmix_proc_t child = proc_of(setup.job_id, get_u32(&in), 0);
+    spawn->done(status_of(outcome, PMIX_ERR_JOB_FAILED_TO_LAUNCH), child.nspace, spawn->arg);
+    buf_free(&answer);
+    request_free(&spawn->request);
+    free(spawn);
+    return NULL;
+}
+
+pmix_status_t on_spawn(const pmix_proc_t *caller, const pmix_info_t info[], size_t info_count,
+                       const pmix_app_t apps[], size_t app_count, pmix_spawn_cbfunc_t done,
+                       void *arg)
+{
+    struct spawn *spawn = xmalloc(sizeof *spawn);
+    *spawn = (struct spawn){*caller, {.kind = REQUEST_SPAWN}, done, arg};
+    struct request *request = &spawn->request;
+    for (size_t i = 0; i < app_count; i++) {
+        struct spawn_command *command = ARRAY_APPEND(request->commands, request->command_count);
+        read_app(command, &apps[i]);
+        add_info(command, info, info_count);
+        if (apps[i].cwd) {
+            strlist_add(&command->info, "wdir");
+            strlist_add(&command->info, apps[i].cwd);
+        }
+    }
+    if (task_start(spawn_world, spawn))
+        return PMIX_SUCCESS;
+    request_free(request);
+    free(spawn);
+    return PMIX_ERR_OUT_OF_RESOURCE;
+}

@@ -1,0 +1,277 @@
+/* Offers PMIx at the cost of one listening socket. The first caller makes the job's directory and
+ * starts the helper, and callers are put through whenever the helper knows every world. */
+#include "proxy/pmix/service.h"
+
+#include "lib/loopback.h"
+#include "proxy/pmix/calls.h"
+#include "proxy/pmix/protocol.h"
+#include "proxy/pmix/relay.h"
+#include "proxy/pmix/route.h"
+#include "proxy/pmix/variables.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct pmix {
+    const struct proxy_context *context;
+    const struct settings *settings;
+    const struct host *host;
+    uint32_t load; /* this node's ranks, of all living worlds */
+    bool failed;
+
+    /* From the first world with a rank here. */
+    struct loopback *listener;
+    struct relays *relays;
+    char *directory;
+    struct pmix_variables common;
+
+    /* From the first caller. */
+    struct helper *helper;
+    struct calls *calls;
+    uint16_t helper_port;
+    unsigned unregistered; /* worlds for which HELPER_READY is still to come */
+};
+
+/* Callers are left waiting, so that no complaint of theirs comes before this one. */
+static void give_up(struct pmix *pmix, const char *what, const char *why)
+{
+    if (!pmix->failed)
+        node_fault(pmix->context->node, "%s on %s %s", what, pmix->host->name, why);
+    pmix->failed = true;
+}
+
+static void put_callers_through(struct pmix *pmix)
+{
+    struct error error;
+    if (pmix->failed || pmix->unregistered > 0 ||
+        relays_connect(pmix->relays, pmix->helper_port, &error))
+        return;
+    error_set(&error, "cannot be reached: %s", error.text);
+    give_up(pmix, "the PMIx server", error.text);
+}
+
+/* The helper */
+
+static bool helper_ready(struct pmix *pmix, struct reader *body)
+{
+    pmix->helper_port = (uint16_t)get_below(body, UINT16_MAX + 1);
+    if (!reader_done(body) || pmix->unregistered == 0)
+        return false;
+    pmix->unregistered--;
+    put_callers_through(pmix);
+    return true;
+}
+
+static bool helper_fetched(struct pmix *pmix, struct reader *body)
+{
+    uint32_t node = get_u32(body);
+    if (!body->bad)
+        route_onward(pmix->context, node, route_frame(node, TELL_ANSWER, *body), false);
+    return !body->bad;
+}
+
+static bool helper_frame(void *arg, uint8_t type, struct reader *body)
+{
+    struct pmix *pmix = arg;
+    if (type == HELPER_READY)
+        return helper_ready(pmix, body);
+    if (type == HELPER_FETCHED)
+        return helper_fetched(pmix, body);
+    return calls_receive(pmix->calls, type, body);
+}
+
+static void helper_died(void *arg, const char *how)
+{
+    give_up(arg, "the PMIx server (iolaus-pmix)", how);
+}
+
+static void register_world(struct pmix *pmix, const struct local_world *world)
+{
+    struct frame *frame = frame_new(TELL_WORLD);
+    put_world(&frame->body, &world->spec);
+    helper_send(pmix->helper, frame);
+    pmix->unregistered++;
+    calls_world_begins(pmix->calls, world->spec.id);
+}
+
+static void set_up_helper(struct pmix *pmix)
+{
+    struct frame *frame = frame_new(TELL_SETUP);
+    put_text(&frame->body, pmix->settings->job_id);
+    put_text(&frame->body, pmix->directory);
+    put_u32(&frame->body, pmix->host->node);
+    put_u32(&frame->body, pmix->settings->universe_size);
+    helper_send(pmix->helper, frame);
+
+    pmix->calls = calls_new(pmix->context, pmix->helper);
+    size_t count;
+    struct local_world *const *worlds = node_worlds(pmix->context->node, &count);
+    for (size_t i = 0; i < count; i++)
+        register_world(pmix, worlds[i]);
+}
+
+/* `error` goes on from "a rank needs PMIx, ". */
+static bool start_helper(struct pmix *pmix, struct error *error)
+{
+    static const struct helper_handler handler = {.frame = helper_frame, .died = helper_died};
+    if (!(pmix->settings->protocols & OFFER_PMIX))
+        return fail(error, "which -pmi leaves out; add pmix to that option");
+    if (!HAVE_PMIX)
+        return fail(error, "but this Iolaus was built without libpmix; install libpmix-dev "
+                           "(Debian) or pmix-devel (Fedora) and build it again");
+
+    proxy_add_litter(pmix->context->proxy, strrchr(pmix->directory, '/') + 1);
+    if (mkdir(pmix->directory, S_IRWXU) != 0)
+        return fail(error, "but %s cannot be made: %s", pmix->directory, strerror(errno));
+    pmix->helper = helper_start(pmix->context, &handler, pmix, error);
+    if (!pmix->helper)
+        return fail(error,
+                    "but its server does not start: %s; install iolaus-pmix beside "
+                    "iolaus-proxy",
+                    error->text);
+    set_up_helper(pmix);
+    return true;
+}
+
+static bool need_helper(struct pmix *pmix)
+{
+    struct error error;
+    if (!pmix->helper && !pmix->failed && !start_helper(pmix, &error)) {
+        error_set(&error, "needs PMIx, as Open MPI does, %s", error.text);
+        give_up(pmix, "a rank", error.text);
+    }
+    return !pmix->failed;
+}
+
+/* The port */
+
+static void caller_accepted(void *arg, struct stream *caller)
+{
+    struct pmix *pmix = arg;
+    relays_add(pmix->relays, caller);
+}
+
+static void caller_waits(void *arg)
+{
+    if (need_helper(arg))
+        put_callers_through(arg);
+}
+
+/* Open MPI's segments must be in memory. Others can learn the job's id, so the name has a random
+ * part, which nobody can take before we do. */
+static char *name_directory(const char *job_id, struct error *error)
+{
+    uint64_t random;
+    if (!os_random(&random, sizeof random, error))
+        return NULL;
+    const char *parent = "/dev/shm";
+    if (access(parent, W_OK | X_OK) != 0)
+        parent = "/tmp";
+    return xasprintf("%s/iolaus-%s-%016" PRIx64, parent, job_id, random);
+}
+
+static bool start_listening(struct pmix *pmix, struct error *error)
+{
+    pmix->directory = name_directory(pmix->settings->job_id, error);
+    if (!pmix->directory)
+        return false;
+    pmix->listener = loopback_listen(pmix->context->loop, caller_accepted, pmix, error);
+    if (!pmix->listener)
+        return false;
+    pmix_variables_init(&pmix->common, pmix->settings, loopback_port(pmix->listener),
+                        pmix->directory);
+    return true;
+}
+
+/* The service */
+
+static bool open_pmix(const struct proxy_context *context, void **state, struct error *error)
+{
+    struct pmix *pmix = xmalloc(sizeof *pmix);
+    *pmix = (struct pmix){
+        .context = context,
+        .settings = node_settings(context->node),
+        .host = node_host(context->node),
+        .relays = relays_new(context->loop, caller_waits, pmix),
+    };
+    *state = pmix;
+    return true;
+}
+
+static void close_pmix(void *state)
+{
+    struct pmix *pmix = state;
+    if (pmix->helper) {
+        calls_free(pmix->calls);
+        helper_free(pmix->helper);
+    }
+    if (pmix->listener)
+        loopback_free(pmix->listener);
+    relays_free(pmix->relays);
+    pmix_variables_free(&pmix->common);
+    free(pmix->directory);
+    free(pmix);
+}
+
+static bool world_begins(void *state, struct local_world *world, struct error *error)
+{
+    struct pmix *pmix = state;
+    pmix->load += world->member_count;
+    if (pmix->helper)
+        register_world(pmix, world);
+    return world->member_count == 0 || pmix->directory || start_listening(pmix, error);
+}
+
+static void world_ends(void *state, struct local_world *world)
+{
+    struct pmix *pmix = state;
+    pmix->load -= world->member_count;
+    if (!pmix->helper)
+        return;
+    calls_world_ends(pmix->calls, world->spec.id);
+    struct frame *frame = frame_new(TELL_WORLD_END);
+    put_u32(&frame->body, world->spec.id);
+    helper_send(pmix->helper, frame);
+}
+
+static void prepare_rank(void *state, struct member *member, struct strlist *variables,
+                         struct strlist *defaults)
+{
+    struct pmix *pmix = state;
+    pmix_variables_add(&pmix->common, member, pmix->load, variables, defaults);
+}
+
+static bool proxy_frame(void *state, struct child *from, uint8_t type, struct reader *body)
+{
+    struct pmix *pmix = state;
+    if (type != MSG_PMIX)
+        return false;
+    uint32_t node = get_u32(body);
+    uint8_t inner = get_u8(body);
+    if (body->bad)
+        return false;
+    if (node != pmix->host->node) {
+        route_onward(pmix->context, node, route_frame(node, inner, *body), !from);
+        return true;
+    }
+    if (inner == TELL_ANSWER)
+        return pmix->calls && calls_fetched(pmix->calls, body);
+    if (inner != TELL_FETCH || !pmix->listener)
+        return false;
+    if (need_helper(pmix))
+        helper_send(pmix->helper, frame_copy(inner, *body));
+    return true;
+}
+
+const struct service pmix_service = {
+    .open = open_pmix,
+    .close = close_pmix,
+    .world_begins = world_begins,
+    .world_ends = world_ends,
+    .prepare_rank = prepare_rank,
+    .frame = proxy_frame,
+};

@@ -1,0 +1,100 @@
+#include "proxy/pmix/variables.h"
+
+#include "lib/os.h"
+#include "lib/text.h"
+#include "proxy/pmix/namespace.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SEGMENTS_4 "OMPI_MCA_btl_vader_backing_directory="
+#define SEGMENTS_5 "OMPI_MCA_btl_sm_backing_directory="
+#define YIELD "OMPI_MCA_mpi_yield_when_idle="
+
+static uint32_t count_cpus(void)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (uint32_t)CPU_COUNT(&allowed);
+    return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN); /* more than a cpu_set_t holds */
+}
+
+/* An mpiexec that runs as a rank inherits the outer job's directory, which no user chose. */
+static void add_directory(struct pmix_variables *common, const struct settings *settings,
+                          const char *assignment, const char *directory)
+{
+    struct strlist *list = &common->defaults;
+    for (size_t i = 0; i < settings->environment.count; i++) {
+        const char *value = skip_prefix(settings->environment.items[i], assignment);
+        if (value && strstr(value, "/iolaus-"))
+            list = &common->variables;
+    }
+    strlist_addf(list, "%s%s", assignment, directory);
+}
+
+void pmix_variables_init(struct pmix_variables *common, const struct settings *settings,
+                         uint16_t port, const char *directory)
+{
+    /* Each client reads the name for the newest wire format that it knows. */
+    static const char *const formats[] = {"41", "4", "3", "21"};
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        strlist_addf(&common->variables, "PMIX_SERVER_URI%s=iolaus.0;tcp4://127.0.0.1:%u",
+                     formats[i], port);
+    /* Open MPI 4's other components take a rank for a singleton, unless their launcher ran it. */
+    strlist_add(&common->defaults, "OMPI_MCA_schizo=ompi");
+
+    /* Where PMIx is not offered, those are enough for Open MPI to call and be told so, while a
+     * library that has a choice looks for PMIX_NAMESPACE and finds none. */
+    if (!(settings->protocols & OFFER_PMIX))
+        return;
+
+    char *host = os_host_name();
+    strlist_addf(&common->variables, "PMIX_HOSTNAME=%s", host);
+    free(host);
+    strlist_add(&common->variables, "PMIX_SECURITY_MODE=native");
+    strlist_add(&common->variables, "PMIX_GDS_MODULE=hash");
+    strlist_add(&common->variables, "PMIX_BFROP_BUFFER_TYPE=PMIX_BFROP_BUFFER_NON_DESC");
+    add_directory(common, settings, SEGMENTS_4, directory);
+    add_directory(common, settings, SEGMENTS_5, directory);
+
+    /* MPICH 5 aborts if it is offered two protocols and not told which to take. */
+    if (settings->protocols & (OFFER_PMI1 | OFFER_PMI2))
+        strlist_addf(&common->defaults, "MPIR_CVAR_PMI_VERSION=%d",
+                     settings->protocols & OFFER_PMI1 ? 1 : 2);
+    common->cpus = count_cpus();
+}
+
+void pmix_variables_free(struct pmix_variables *common)
+{
+    strlist_free(&common->variables);
+    strlist_free(&common->defaults);
+}
+
+void pmix_variables_add(const struct pmix_variables *common, const struct member *member,
+                        uint32_t load, struct strlist *variables, struct strlist *defaults)
+{
+    const struct local_world *world = member->world;
+    strlist_extend(variables, &common->variables);
+    strlist_extend(defaults, &common->defaults);
+    if (!(world->settings->protocols & OFFER_PMIX))
+        return;
+
+    strlist_addf(variables, "PMIX_NAMESPACE=%s",
+                 namespace_of(world->settings->job_id, world->spec.id).text);
+    strlist_addf(variables, "PMIX_RANK=%" PRIu32, member->rank);
+    if (load > common->cpus)
+        strlist_add(defaults, YIELD "1");
+}
+
+bool pmix_variable_is_local(const char *variable)
+{
+    static const char *const local[] = {SEGMENTS_4, SEGMENTS_5, YIELD,
+                                        "OMPI_MCA_orte_ess_num_procs="};
+    for (size_t i = 0; i < COUNT_OF(local); i++)
+        if (skip_prefix(variable, local[i]))
+            return true;
+    return false;
+}

@@ -1,0 +1,117 @@
+/* pmix-client [RANK:]STEP...: a rank on libpmix alone, for what no MPI library does on request.
+ *
+ * It initialises, takes the steps (those with a RANK only there), and exits 0 at once, whatever
+ * state it is in. Each step but the first three prints its rank, its name and its result.
+ *
+ *   finalize   put   (this rank's number, under "number")
+ *   fence      get=RANK   publish=NAME   lookup=NAME   await=NAME (for one second)
+ */
+#include <pmix.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static pmix_proc_t self;
+
+static void check(pmix_status_t status)
+{
+    if (status != PMIX_SUCCESS) {
+        fprintf(stderr, "pmix-client: %s\n", PMIx_Error_string(status));
+        _exit(99);
+    }
+}
+
+static void report(const char *step, pmix_status_t status, const pmix_value_t *number)
+{
+    if (status != PMIX_SUCCESS || !number)
+        printf("%u %s %s\n", self.rank, step, PMIx_Error_string(status));
+    else if (number->type == PMIX_UINT32)
+        printf("%u %s %u\n", self.rank, step, number->data.uint32);
+}
+
+static void finalize(const char *unused)
+{
+    check(PMIx_Finalize(NULL, 0));
+}
+
+static void put(const char *unused)
+{
+    pmix_value_t number = {.type = PMIX_UINT32, .data.uint32 = self.rank};
+    check(PMIx_Put(PMIX_GLOBAL, "number", &number));
+    check(PMIx_Commit());
+}
+
+static void fence(const char *unused)
+{
+    check(PMIx_Fence(NULL, 0, NULL, 0));
+}
+
+static void get(const char *rank)
+{
+    pmix_proc_t other = self;
+    other.rank = (pmix_rank_t)strtoul(rank, NULL, 10);
+    pmix_value_t *number = NULL;
+    pmix_status_t status = PMIx_Get(&other, "number", NULL, 0, &number);
+    report("get", status, number);
+}
+
+static void publish(const char *name)
+{
+    pmix_info_t pair = {.value = {.type = PMIX_UINT32, .data.uint32 = 100 + self.rank}};
+    snprintf(pair.key, sizeof pair.key, "%s", name);
+    report("publish", PMIx_Publish(&pair, 1), NULL);
+}
+
+static void look_up_with(const char *name, const pmix_info_t *info, size_t count)
+{
+    pmix_pdata_t pair = {0};
+    snprintf(pair.key, sizeof pair.key, "%s", name);
+    report("lookup", PMIx_Lookup(&pair, 1, info, count), &pair.value);
+}
+
+static void lookup(const char *name)
+{
+    look_up_with(name, NULL, 0);
+}
+
+static void await(const char *name)
+{
+    const pmix_info_t info[] = {
+        {.key = PMIX_WAIT, .value = {.type = PMIX_BOOL, .data.flag = true}},
+        {.key = PMIX_TIMEOUT, .value = {.type = PMIX_INT, .data.integer = 1}},
+    };
+    look_up_with(name, info, 2);
+}
+
+static void take(char *step)
+{
+    static const struct {
+        const char *name;
+        void (*take)(const char *argument);
+    } steps[] = {{"finalize", finalize}, {"put", put},       {"fence", fence}, {"get", get},
+                 {"publish", publish},   {"lookup", lookup}, {"await", await}};
+    const char *name = strsep(&step, "=");
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+        if (strcmp(name, steps[i].name) == 0) {
+            steps[i].take(step ? step : "");
+            return;
+        }
+    }
+    check(PMIX_ERR_BAD_PARAM);
+}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
+    check(PMIx_Init(&self, NULL, 0));
+    for (int i = 1; i < argc; i++) {
+        char *rest;
+        unsigned long rank = strtoul(argv[i], &rest, 10);
+        if (*rest != ':')
+            take(argv[i]);
+        else if (rank == self.rank)
+            take(rest + 1);
+    }
+    _exit(0); /* libpmix leaks, which a sanitizer would report */
+}
