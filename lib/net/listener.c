@@ -198,6 +198,9 @@ static evutil_socket_t listen_in_range(const struct listener_options *options, u
     }
     if (options->port_high == 0)
         error_set(error, "cannot listen on a TCP port: %s", evutil_socket_error_to_string(cause));
+    else if (options->port_low == options->port_high)
+        error_set(error, "cannot listen on port %u: %s; choose another", options->port_low,
+                  evutil_socket_error_to_string(cause));
     else
         error_set(error, "cannot listen on any port from %u to %u: %s; widen MPIEXEC_PORT_RANGE",
                   options->port_low, options->port_high, evutil_socket_error_to_string(cause));

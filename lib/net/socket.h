@@ -1,18 +1,16 @@
 /* TCP sockets and their addresses, for IPv4 and IPv6. Nothing here blocks or asks a resolver. */
 #pragma once
 
+#include "lib/sockets.h"
 #include "lib/stream.h"
 
+#include <errno.h>
 #include <event2/util.h>
+#include <string.h> /* for evutil_socket_error_to_string */
 
 #ifdef _WIN32
-#include <ws2tcpip.h>
 #define SOCKET_ERROR_CODE(name) WSA##name
 #else
-#include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <string.h>
 #define SOCKET_ERROR_CODE(name) name
 #endif
 

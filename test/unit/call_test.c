@@ -273,12 +273,12 @@ static void silent_callers_give_up_their_seats(void **state)
         close(silent[i]);
 }
 
-static void a_full_range_of_ports_is_named(void **state)
+static void a_port_in_use_is_named(void **state)
 {
     struct scene *scene = *state;
     struct error error;
     assert_null(open_listener(scene, listener_port(scene->listener), &error));
-    assert_non_null(strstr(error.text, "Address already in use; widen MPIEXEC_PORT_RANGE"));
+    assert_non_null(strstr(error.text, "Address already in use; choose another"));
 }
 
 int main(void)
@@ -292,7 +292,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(an_oversized_introduction_is_dropped, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_recorded_call_is_no_use, set_up, tear_down),
         cmocka_unit_test_setup_teardown(silent_callers_give_up_their_seats, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_full_range_of_ports_is_named, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_port_in_use_is_named, set_up, tear_down),
     };
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);
