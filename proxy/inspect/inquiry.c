@@ -258,8 +258,8 @@ struct inquiries *inquiries_new(const struct proxy_context *context)
 
 void inquiries_free(struct inquiries *all)
 {
-    while (all->count > 0)
-        conclude(all->open[0]);
+    for (size_t i = all->count; i-- > 0;)
+        conclude(all->open[i]);
     trace_free(all->trace);
     free(all->open);
     free(all);

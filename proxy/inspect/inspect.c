@@ -239,8 +239,8 @@ static void close_inspector(void *state)
     struct inspector *inspector = state;
     control_free(inspector->control);
     inquiries_free(inspector->inquiries);
-    while (inspector->caller_count > 0)
-        drop_caller(inspector->callers[0]);
+    for (size_t i = inspector->caller_count; i-- > 0;)
+        drop_caller(inspector->callers[i]);
     free(inspector);
 }
 

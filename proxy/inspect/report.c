@@ -69,27 +69,28 @@ static int compare_ranks(const void *first, const void *second)
                                 : compare_numbers(a->rank, b->rank);
 }
 
+static int compare_notes(const void *first, const void *second)
+{
+    const struct node_note *a = first, *b = second;
+    return a->node != b->node ? compare_nodes(a, b) : b->answered - a->answered;
+}
+
 /* Of a node's own note and the root's, keeps its own. */
 static void sort_nodes(struct findings *findings)
 {
-    if (findings->node_count == 0)
-        return;
-    struct node_note *nodes = findings->nodes, *last = nodes;
-    qsort(nodes, findings->node_count, sizeof *nodes, compare_nodes);
-    for (size_t i = 1; i < findings->node_count; i++) {
-        struct node_note spare = nodes[i];
-        if (spare.node != last->node) {
-            *++last = spare;
-            continue;
+    struct node_note *nodes = findings->nodes;
+    if (findings->node_count > 1)
+        qsort(nodes, findings->node_count, sizeof *nodes, compare_notes);
+    size_t kept = 0;
+    for (size_t i = 0; i < findings->node_count; i++) {
+        if (kept == 0 || nodes[kept - 1].node != nodes[i].node) {
+            nodes[kept++] = nodes[i];
+        } else {
+            free(nodes[i].name);
+            free(nodes[i].slurm_step);
         }
-        if (spare.answered) {
-            spare = *last;
-            *last = nodes[i];
-        }
-        free(spare.name);
-        free(spare.slurm_step);
     }
-    findings->node_count = (size_t)(last - nodes) + 1;
+    findings->node_count = kept;
 }
 
 static void find_silent_nodes(struct report *report)

@@ -75,23 +75,32 @@ static void take_text(struct grid *grid, char *text)
     free(text);
 }
 
+static int column_width(const struct grid *grid, size_t column)
+{
+    size_t widest = 0;
+    for (size_t i = column; i < grid->cells.count; i += grid->columns) {
+        const char *cell = grid->cells.items[i];
+        size_t width = strlen(cell) - (i == column && *cell == '>');
+        widest = width > widest ? width : widest;
+    }
+    return (int)widest;
+}
+
 static void grid_finish(struct grid *grid, struct buf *out)
 {
     char **cells = grid->cells.items;
     int *widths = xcalloc(grid->columns, sizeof *widths);
-    for (size_t i = 0; i < grid->cells.count; i++) {
-        int width = (int)strlen(cells[i]) - (i < grid->columns && *cells[i] == '>');
-        if (width > widths[i % grid->columns])
-            widths[i % grid->columns] = width;
-    }
-    for (size_t i = 0; i < grid->cells.count; i++) {
-        size_t column = i % grid->columns;
-        bool right = *cells[column] == '>';
-        const char *cell = cells[i] + (right && i == column);
-        if (column + 1 == grid->columns)
-            buf_printf(out, "%s\n", cell);
-        else if (column != grid->hidden)
-            buf_printf(out, "%*s  ", right ? widths[column] : -widths[column], cell);
+    for (size_t column = 0; column < grid->columns; column++)
+        widths[column] = column_width(grid, column);
+    for (size_t row = 0; row < grid->cells.count; row += grid->columns) {
+        for (size_t column = 0; column < grid->columns; column++) {
+            bool right = *cells[column] == '>';
+            const char *cell = cells[row + column] + (right && row == 0);
+            if (column + 1 == grid->columns)
+                buf_printf(out, "%s\n", cell);
+            else if (column != grid->hidden)
+                buf_printf(out, "%*s  ", right ? widths[column] : -widths[column], cell);
+        }
     }
     free(widths);
     strlist_free(&grid->cells);
