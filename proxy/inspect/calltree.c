@@ -108,11 +108,13 @@ static void draw_call(struct buf *out, const char *margin, struct reader bytes)
     buf_add_text(out, "\n");
 }
 
-/* Most ranks went one way, and at least twice as many as came this way. */
+/* Most ranks went one way, and at least twice as many as came this way. A rank that went both ways
+ * has two threads. */
 static bool is_odd(const struct vertex *fork, const struct vertex *branch)
 {
-    uint64_t largest = fork->children[0].size;
-    return largest * 2 > fork->size && largest >= (uint64_t)branch->size * 2;
+    const struct vertex *most = &fork->children[0];
+    return most->size > fork->size / 2 && most->size / 2 >= branch->size &&
+           !ranges_overlap(&most->ranks, &branch->ranks, NULL);
 }
 
 static void draw_branch(const struct drawing *drawing, const struct vertex *vertex,

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <dwarf.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,6 +22,7 @@ struct object {
 
 struct symbols {
     const struct libdw *dw;
+    pthread_mutex_t lock; /* of the rest, and of libdw's sessions */
     struct table objects; /* by device and inode */
     struct strlist texts; /* that calls point to, beside libdw's own */
     demangle_fn *demangle;
@@ -144,6 +146,7 @@ const struct site *symbols_find(struct symbols *symbols, const char *path, const
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return NULL;
     uint64_t key[] = {file.st_dev, file.st_ino};
+    pthread_mutex_lock(&symbols->lock);
     struct object *object = table_get(&symbols->objects, key, sizeof key);
     if (!object) {
         object = open_object(symbols, path, name);
@@ -154,13 +157,14 @@ const struct site *symbols_find(struct symbols *symbols, const char *path, const
         site = look_up(symbols, object, address);
         table_put(&object->sites, &address, sizeof address, site);
     }
+    pthread_mutex_unlock(&symbols->lock);
     return site;
 }
 
 struct symbols *symbols_new(const struct libdw *dw)
 {
-    struct symbols *symbols = xcalloc(1, sizeof *symbols);
-    symbols->dw = dw;
+    struct symbols *symbols = xmalloc(sizeof *symbols);
+    *symbols = (struct symbols){.dw = dw, .lock = PTHREAD_MUTEX_INITIALIZER};
     return symbols;
 }
 

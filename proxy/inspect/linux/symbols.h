@@ -16,7 +16,8 @@ struct symbols;
 NEVER_NULL struct symbols *symbols_new(const struct libdw *dw);
 void symbols_free(struct symbols *symbols);
 
-/* `path` opens the file, and `name` is what to call it. NULL if it cannot be read. */
+/* `path` opens the file, and `name` is what to call it. NULL if it cannot be read. Any
+ * thread may call this, and a site never changes. */
 const struct site *symbols_find(struct symbols *symbols, const char *path, const char *name,
                                 uint64_t address);
 

@@ -1,5 +1,5 @@
-/* The proxy itself traces its ranks, because Yama lets only an ancestor do so. A thread does the
- * work, which may wait on a rank or a file server, and gives each rank a thread of its own in turn:
+/* The proxy itself traces its ranks, because Yama lets only an ancestor do so. A worker leads the
+ * work, which may wait on a rank or a file server, and visits each rank on a thread of its own:
  * when that one ends, the kernel lets go of whatever it could not release. */
 #include "proxy/inspect/tracer.h"
 
@@ -9,7 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { VISIT_STACK_BYTES = 8 << 20 }; /* libdw recurses, and `ulimit -s` may be anything */
+enum {
+    VISITS_AT_ONCE = 16, /* on a crowded node, most of a visit is a wait for the rank to stop */
+    VISIT_STACK_BYTES = 8 << 20, /* libdw recurses, and `ulimit -s` may be anything */
+};
 
 struct trace {
     struct worker worker; /* first, so that each leads to the other */
@@ -29,6 +32,8 @@ struct visit {
     const struct unwinder *unwinder;
     const struct target *target;
     struct stacks stacks;
+    pthread_t thread;
+    bool has_thread;
 };
 
 static bool explain_no_thread(int cause, struct error *error)
@@ -43,29 +48,30 @@ static void *run_visit(void *arg)
     return NULL;
 }
 
-static bool pay_visit(struct visit *visit, struct error *error)
+static bool start_visit(struct visit *visit, struct error *error)
 {
     pthread_attr_t attributes;
-    pthread_t thread;
     int cause = pthread_attr_init(&attributes);
     if (cause != 0)
         return explain_no_thread(cause, error);
     (void)pthread_attr_setstacksize(&attributes, VISIT_STACK_BYTES); /* else it has the default */
-    cause = pthread_create(&thread, &attributes, run_visit, visit);
+    cause = pthread_create(&visit->thread, &attributes, run_visit, visit);
     pthread_attr_destroy(&attributes);
-    if (cause == 0)
-        cause = pthread_join(thread, NULL);
+    visit->has_thread = cause == 0;
     return cause == 0 || explain_no_thread(cause, error);
 }
 
-/* False if nobody waits for more. */
-static bool hand_in(struct trace *trace, const struct stacks *stacks)
+/* Visits end in the order of the targets. False if nobody waits for more. */
+static bool end_visit(struct trace *trace, struct visit *visit)
 {
+    if (visit->has_thread)
+        (void)pthread_join(visit->thread, NULL); /* it fails only for a thread that is not ours */
     pthread_mutex_lock(&trace->worker.lock);
-    stacks_merge(&trace->stacks, stacks);
+    stacks_merge(&trace->stacks, &visit->stacks);
     trace->traced++;
     bool wanted = !trace->collected && !trace->worker.dismissed;
     pthread_mutex_unlock(&trace->worker.lock);
+    stacks_free(&visit->stacks);
     return wanted;
 }
 
@@ -75,14 +81,22 @@ static void visit_all(struct trace *trace)
     struct error error;
     bool loaded = libdw_load(&dw, &error), wanted = true;
     struct unwinder unwinder = {&dw, symbols_new(&dw), trace->full_stacks, trace->all_threads};
-    for (size_t i = 0; i < trace->count && wanted; i++) {
-        const struct target *target = &trace->targets[i];
-        struct visit visit = {.unwinder = &unwinder, .target = target};
-        if (!loaded || !pay_visit(&visit, &error))
-            stacks_add(&visit.stacks, target->world, target->rank, error.text, (struct reader){0});
-        wanted = hand_in(trace, &visit.stacks);
-        stacks_free(&visit.stacks);
+    struct visit visits[VISITS_AT_ONCE];
+    size_t begun = 0, ended = 0;
+    while (wanted && begun < trace->count) {
+        const struct target *target = &trace->targets[begun];
+        struct visit *visit = &visits[begun % VISITS_AT_ONCE];
+        *visit = (struct visit){.unwinder = &unwinder, .target = target};
+        bool started = loaded && start_visit(visit, &error);
+        bool must_wait = !started && begun > ended; /* for another visit to give back its thread */
+        if (!started && !must_wait)
+            stacks_add(&visit->stacks, target->world, target->rank, error.text, (struct reader){0});
+        begun += !must_wait;
+        if (!started || begun - ended == VISITS_AT_ONCE)
+            wanted = end_visit(trace, &visits[ended++ % VISITS_AT_ONCE]);
     }
+    while (ended < begun)
+        end_visit(trace, &visits[ended++ % VISITS_AT_ONCE]);
     symbols_free(unwinder.symbols);
 }
 
