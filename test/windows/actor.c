@@ -1,6 +1,7 @@
 /* A rank that does as its arguments say, in order, and then exits 0: `actor detach ready wait`.
  * With a rank and a colon in front, as in `1:exit=3`, a step is for that rank alone. The arguments
- * after `--` are printed. */
+ * after `--` are printed. Given as -launcher-exec, it stands in for ssh, and stays on this machine.
+ */
 #include "test/windows/actor.h"
 
 #include "lib/os.h"
@@ -118,19 +119,24 @@ static void wait_forever(const char *unused)
     Sleep(INFINITE);
 }
 
-static HANDLE start_actor(const char *steps, DWORD flags)
+static HANDLE start(const char *name, const char *arguments, DWORD flags)
 {
-    char *self = own_program(), *text = xasprintf("actor %s", steps);
-    require(self, "our path");
-    wchar_t *program = utf16_from(self), *line = utf16_from(text);
-    STARTUPINFOW startup = {.cb = sizeof startup};
+    struct error error;
+    char *path = os_sibling_program(name, &error), *text = xasprintf("%s %s", name, arguments);
+    require(path, name);
+    wchar_t *program = utf16_from(path), *line = utf16_from(text);
+    STARTUPINFOW startup = {.cb = sizeof startup,
+                            .dwFlags = STARTF_USESTDHANDLES,
+                            .hStdInput = GetStdHandle(STD_INPUT_HANDLE),
+                            .hStdOutput = GetStdHandle(STD_OUTPUT_HANDLE),
+                            .hStdError = GetStdHandle(STD_ERROR_HANDLE)};
     PROCESS_INFORMATION child;
     bool started =
         CreateProcessW(program, line, NULL, NULL, TRUE, flags, NULL, NULL, &startup, &child);
     free(line);
     free(program);
     free(text);
-    free(self);
+    free(path);
     return started ? child.hProcess : NULL;
 }
 
@@ -139,14 +145,14 @@ static void start_daemon(const char *unused)
 {
     const char *steps = "ready=daemon wait";
     DWORD flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP;
-    require(start_actor(steps, flags | CREATE_BREAKAWAY_FROM_JOB) || start_actor(steps, flags),
+    require(start("actor", steps, flags | CREATE_BREAKAWAY_FROM_JOB) || start("actor", steps, flags),
             "start a daemon");
 }
 
 /* Leaves a grandchild whose parent has gone. */
 static void detach(const char *unused)
 {
-    HANDLE parent = start_actor("daemon", DETACHED_PROCESS);
+    HANDLE parent = start("actor", "daemon", DETACHED_PROCESS);
     require(parent && WaitForSingleObject(parent, INFINITE) == WAIT_OBJECT_0, "start a child");
 }
 
@@ -219,8 +225,20 @@ static void run_step(const char *step)
     require(false, step);
 }
 
+static int stand_in_for_ssh(void)
+{
+    DWORD code = 0;
+    HANDLE proxy = start("iolaus-proxy", "--stdio", 0);
+    require(proxy && WaitForSingleObject(proxy, INFINITE) == WAIT_OBJECT_0 &&
+                GetExitCodeProcess(proxy, &code),
+            "run a proxy");
+    return (int)code;
+}
+
 int program_main(int argc, char **argv)
 {
+    if (text_equal(argv[argc - 1], "--stdio"))
+        return stand_in_for_ssh();
     const char *rank = os_getenv("PMI_RANK"), *size = os_getenv("PMI_SIZE");
     actor_rank = rank ? number_in(rank) : 0;
     actor_world_size = size ? number_in(size) : 1;

@@ -71,6 +71,15 @@ static void taskkill_of_a_rank(void)
     finish_job(&job, 1, "rank 1 ");
 }
 
+static void taskkill_of_mpiexec_with_two_nodes(void)
+{
+    struct job job = start_job((struct run){.outside_job = true},
+                               WORDS(TWO_NODES, "-n", "2", "ACTOR", "detach", "ready", "wait"));
+    taskkill(job.run.pid);
+    run_finish(&job.run);
+    run_free(&job.run);
+}
+
 static void end_by_console(DWORD event, DWORD status, const char *message)
 {
     struct job job = start_waiting_job((struct run){.outside_job = true, .own_console = true});
@@ -194,6 +203,7 @@ static void ps_and_kill(void)
 const struct test ending_tests[] = {
     {"taskkill-of-mpiexec", taskkill_of_mpiexec},
     {"taskkill-of-mpiexec-in-a-job", taskkill_of_mpiexec_in_a_job},
+    {"taskkill-of-mpiexec-with-two-nodes", taskkill_of_mpiexec_with_two_nodes},
     {"taskkill-of-the-proxy", taskkill_of_the_proxy},
     {"taskkill-of-a-rank", taskkill_of_a_rank},
     {"kill-during-launch", kill_during_launch},

@@ -5,6 +5,8 @@
 #include "lib/windows/win32.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* Options for two nodes, both of which are this machine. */
+#define TWO_NODES "-launcher", "windows", "-launcher-exec", "ACTOR", "-hosts", "node1,node2"
 
 enum { DEADLINE_MS = 30000 }; /* of any one wait */
 

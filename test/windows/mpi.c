@@ -13,6 +13,14 @@ static void ranks_form_one_world(void)
     run_free(&run);
 }
 
+static void nodes_form_one_world(void)
+{
+    struct run run = {0};
+    run_to_end(&run, 0, WORDS(TWO_NODES, "-n", "3", "ACTOR", "mpi", "mpi-names", "mpi-leave"));
+    check_lines(buf_text(&run.out), "mpi 0 of 3 sum 6\nmpi 1 of 3 sum 6\nmpi 2 of 3 sum 6\n");
+    run_free(&run);
+}
+
 static void abort_carries_its_code(void)
 {
     struct run run = {0};
@@ -44,6 +52,7 @@ static void taskkill_ends_busy_ranks(void)
 
 const struct test mpi_tests[] = {
     {"ranks-form-one-world", ranks_form_one_world},
+    {"nodes-form-one-world", nodes_form_one_world},
     {"abort-carries-its-code", abort_carries_its_code},
     {"exit-without-finalize-fails", exit_without_finalize_fails},
     {"taskkill-ends-busy-ranks", taskkill_ends_busy_ranks},
