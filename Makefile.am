@@ -44,13 +44,14 @@ include ui/requests/module.mk
 include test/module.mk
 include bench/module.mk
 
+link_names = mpiexec mpirun mpiexec.hydra
 if MPIEXEC_LINKS
-mpiexec_links = mpiexec mpirun mpiexec.hydra
+mpiexec_links = $(link_names)
 endif
 
-# The build tree has the links too, so that it works like an installed one.
+# The build tree always has the links, so that the tests find no other mpiexec.
 all-local: $(bin_PROGRAMS)
-	@cd bin && for link in $(mpiexec_links); do \
+	@cd bin && for link in $(link_names); do \
 		$(LN_S) -f mpiexec.iolaus$(EXEEXT) $$link$(EXEEXT) || exit; done
 
 install-exec-hook:

@@ -35,6 +35,9 @@ AC_DEFUN([IOLAUS_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [],
     [AC_MSG_ERROR([$2 is missing; install $3 (Debian) or $4 (Fedora)])])])
 IOLAUS_REQUIRE([EVENT], [libevent_core >= 2.1], [libevent-dev], [libevent-devel])
 IOLAUS_REQUIRE([HWLOC], [hwloc >= 2.0], [libhwloc-dev], [hwloc-devel])
+PKG_CHECK_VAR([HWLOC_LIBDIR], [hwloc], [libdir])
+AS_IF([test -n "$HWLOC_LIBDIR"],
+    [AC_DEFINE_UNQUOTED([HWLOC_LIBDIR], ["$HWLOC_LIBDIR"], [Where else to look for hwloc])])
 IOLAUS_REQUIRE([SODIUM], [libsodium >= 1.0.14], [libsodium-dev], [libsodium-devel])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

@@ -32,6 +32,10 @@ void family_spare_detached(struct family *family, bool spare);
 bool family_is_empty(struct family *family);             /* helpers aside */
 NEVER_NULL char *family_describe(struct family *family); /* who remains: "gzip (pid 7), 2 more" */
 
+/* How long a killed process gets to die before it is named, with its host, and left. */
+enum { UNKILLABLE_MS = 5000 };
+#define UNKILLABLE_FORMAT "SIGKILL does not end %s on %s; look for a hung file system or device"
+
 enum memory_policy { MEMORY_DEFAULT, MEMORY_LOCAL, MEMORY_BIND, MEMORY_INTERLEAVE };
 
 /* Where a rank runs, by the system's own numbers. On Windows, CPU n is bit n % 64 of group n / 64.

@@ -44,6 +44,27 @@ struct signal_name signal_name(int signal)
     return name;
 }
 
+struct signal_name signal_meaning(int signal)
+{
+    static const char *const meanings[] = {
+        [1] = "Hangup",
+        [2] = "Interrupt",
+        [3] = "Quit",
+        [4] = "Illegal instruction",
+        [6] = "Aborted",
+        [7] = "Bus error",
+        [8] = "Floating point exception",
+        [9] = "Killed",
+        [11] = "Segmentation fault",
+        [13] = "Broken pipe",
+        [15] = "Terminated",
+    };
+    struct signal_name name = signal_name(signal);
+    if (signal > 0 && (size_t)signal < COUNT_OF(meanings) && meanings[signal])
+        snprintf(name.text, sizeof name.text, "%s", meanings[signal]);
+    return name;
+}
+
 bool signal_parse(const char *text, int *signal)
 {
     uint32_t number = 0;

@@ -20,10 +20,11 @@ enum {
 };
 
 struct signal_name {
-    char text[16];
+    char text[32];
 };
 
 struct signal_name signal_name(int signal);       /* "SIGTERM" */
+struct signal_name signal_meaning(int signal);    /* "Terminated", as the C library has it */
 bool signal_parse(const char *text, int *signal); /* "TERM", "sigterm" or "15" */
 bool signal_asks_to_end(int signal);              /* INT, TERM, HUP, QUIT */
 

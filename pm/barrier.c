@@ -51,17 +51,9 @@ static uint32_t count_on(const struct node *node, const struct group *group,
                          const struct ranges *nodes)
 {
     uint32_t count = 0;
-    for (size_t i = 0; i < group->count; i++) {
-        const struct ranges *ranks = &group->parties[i].ranks;
-        const struct local_world *world = node_world(node, group->parties[i].world);
-        if (is_whole(ranks, world)) {
-            count += layout_count_on(&world->spec.layout, nodes);
-            continue;
-        }
-        for (size_t k = 0; k < ranks->count; k++)
-            for (uint32_t rank = ranks->items[k].first; rank < ranks->items[k].end; rank++)
-                count += ranges_contain(nodes, layout_node_of(&world->spec.layout, rank));
-    }
+    for (size_t i = 0; i < group->count; i++)
+        count += world_count_on(&node_world(node, group->parties[i].world)->spec,
+                                &group->parties[i].ranks, nodes);
     return count;
 }
 

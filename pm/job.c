@@ -69,6 +69,11 @@ const struct world *job_world(const struct job *job, uint32_t id)
     return world ? &world->spec : NULL;
 }
 
+uint32_t job_world_count(const struct job *job)
+{
+    return (uint32_t)job->world_count;
+}
+
 const char *job_host_name(const struct job *job, uint32_t node)
 {
     const struct hosts *hosts = &job->plan->cluster.hosts;
@@ -257,7 +262,6 @@ void job_end_world_if_over(struct job *job, struct job_world *world)
         if (group_ranks(&job->barriers[i].group, id))
             job_close_barrier(job, i);
     send_down(job, number_frame(MSG_WORLD_END, id));
-    job->ops->world_ended(job->arg, id);
     if (id != 0) {
         job->worlds[id] = NULL;
         job_world_free(world);

@@ -14,7 +14,6 @@ struct job_ops {
     /* The ranks of `world` on `node` run; `pids` holds a u32 for each, in rank order. */
     void (*node_started)(void *arg, const struct world *world, uint32_t node, struct reader pids);
     void (*world_started)(void *arg, const struct world *world);
-    void (*world_ended)(void *arg, uint32_t world);
     /* To be answered, now or later, with job_reply or job_spawn. */
     void (*request)(void *arg, struct ticket ticket, const struct request *request);
     void (*notice)(void *arg, const char *text);
@@ -28,11 +27,13 @@ void job_start(struct job *job);
 bool job_receive(struct job *job, uint8_t type, struct reader *body); /* false: bad, or not ours */
 
 const struct world *job_world(const struct job *job, uint32_t id); /* NULL if it has ended */
+uint32_t job_world_count(const struct job *job);                   /* ids are below it */
 uint32_t job_load(const struct job *job, uint32_t node);           /* its living ranks */
 
 /* "3 of 8 nodes are up; waiting for n4, ...", or NULL once the first world runs. */
 char *job_describe_launch(const struct job *job);
 
+void job_notice(struct job *job, char *text); /* for the user; takes over the text */
 void job_reply(struct job *job, struct ticket ticket, bool ok, const char *text);
 /* Takes over `world`, whose nodes are in the plan's cluster, which may have grown. Starts it, and
  * answers the ticket when all its ranks run or one cannot. */

@@ -49,7 +49,6 @@ struct job {
 struct job_world *job_find_world(const struct job *job, uint32_t id);
 const char *job_host_name(const struct job *job, uint32_t node);
 void job_end(struct job *job, enum ending ending, int signal);
-void job_notice(struct job *job, char *text); /* takes over the text */
 void job_start_failed(struct job *job, struct job_world *world, uint32_t status, const char *why);
 void job_end_world_if_over(struct job *job, struct job_world *world); /* may free it */
 void job_close_barrier(struct job *job, size_t index);

@@ -57,6 +57,11 @@ const struct host *node_host(const struct node *node)
     return node->own.count ? &node->own.items[0] : &nowhere;
 }
 
+enum ending node_ending(const struct node *node)
+{
+    return node->ending;
+}
+
 bool node_is_root(const struct node *node)
 {
     return node->is_root;

@@ -28,6 +28,7 @@ void node_free(struct node *node);
 
 const struct settings *node_settings(const struct node *node);
 const struct host *node_host(const struct node *node); /* `node` is NONE in a root with no ranks */
+enum ending node_ending(const struct node *node);
 bool node_is_root(const struct node *node);
 struct local_world *node_world(const struct node *node, uint32_t id); /* NULL if it has ended */
 /* The living worlds, oldest first. */

@@ -49,7 +49,7 @@ enum message {
     MSG_STOPPED,        /* from the root only: MSG_SIGNAL with STOP is done */
     MSG_STACKS_SHOWN,
     MSG_PROFILE, /* u64 PMI requests served, for -profile */
-    MSG_SWEPT,   /* from the root only: no process is left there; output may be */
+    MSG_ALIVE,   /* from the root only, every ALIVE_INTERVAL_MS once the job is ending */
     MSG_BYE,     /* the subtree has ended and said all; close the link */
 
     /* Either way, for a service of the proxy: see proxy/service.h. */
@@ -68,6 +68,7 @@ enum ending {
 
 enum {
     FAILURE_GRACE_MS = 1000,
+    ALIVE_INTERVAL_MS = 1000,
     STDIN_WINDOW = 1 << 20, /* how far mpiexec reads ahead of the slowest rank */
 };
 

@@ -15,6 +15,19 @@ uint32_t world_section_of(const struct world *world, uint32_t rank)
     return index;
 }
 
+uint32_t world_count_on(const struct world *world, const struct ranges *ranks,
+                        const struct ranges *nodes)
+{
+    uint32_t size = world->layout.size, count = 0;
+    if (ranks->count > 0 && ranks->items[0].first == 0 && ranks->items[0].end >= size)
+        return layout_count_on(&world->layout, nodes);
+    for (size_t i = 0; i < ranks->count; i++)
+        for (uint32_t rank = ranks->items[i].first; rank < ranks->items[i].end && rank < size;
+             rank++)
+            count += ranges_contain(nodes, layout_node_of(&world->layout, rank));
+    return count;
+}
+
 void section_free(struct section *section)
 {
     strlist_free(&section->argv);

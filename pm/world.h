@@ -32,6 +32,9 @@ struct world {
 NEVER_NULL char *world_name(const char *job_id, uint32_t id);
 /* The index of the rank's section, which is its MPI_APPNUM. */
 uint32_t world_section_of(const struct world *world, uint32_t rank);
+/* How many of `ranks` run on `nodes`. */
+uint32_t world_count_on(const struct world *world, const struct ranges *ranks,
+                        const struct ranges *nodes);
 void section_free(struct section *section);
 void world_free(struct world *world);
 void put_world(struct buf *out, const struct world *world);

@@ -1,5 +1,5 @@
 /* A service is something optional that a proxy offers beside PMI_FD: a PMI port, PMIx, MS-MPI's
- * protocol, the socket for `iolaus ps`. services.c lists them. */
+ * protocol, the socket for `iolaus ps`. services_*.c list them. */
 #pragma once
 
 #include "launcher/guardian.h"
@@ -28,8 +28,9 @@ void proxy_say(struct proxy *proxy, const char *text);
 /* Has files removed when the job ends, however it ends: see litter_remove. */
 void proxy_add_litter(struct proxy *proxy, const char *prefix);
 
-/* Serves PMI on a connection whose initack named this member. False if it has one already. */
-bool rank_attach_pmi(struct member *member, struct stream *stream);
+/* Serves PMI on a connection whose first message, `greeting`, named this member. False, leaving the
+ * stream to the caller, if it has one already. */
+bool rank_attach_pmi(struct member *member, struct stream *stream, struct reader greeting);
 void rank_signal(struct member *member, int signal);
 const struct ranges *rank_cpus(const struct member *member); /* empty if unbound */
 
@@ -52,3 +53,5 @@ struct service {
     bool (*frame)(void *state, struct child *from, uint8_t type, struct reader *body);
     void (*child_gone)(void *state, struct child *child);
 };
+
+extern const struct service *const system_services[]; /* ends with NULL */

@@ -117,38 +117,44 @@ char *pids_describe(const struct pids *pids)
     return buf_release(&text);
 }
 
-static void complain_of(const struct pids *pids)
+struct pids children_sweep(unsigned patience_ms)
 {
-    char *who = pids_describe(pids), *printable = text_printable(who), *host = os_host_name();
-    os_complain("mpiexec: SIGKILL does not end %s on %s; look for a hung file system or device\n",
-                printable, host);
-    free(host);
-    free(printable);
-    free(who);
-}
-
-void children_sweep(void)
-{
-    sigset_t child_exits;
-    sigemptyset(&child_exits);
-    sigaddset(&child_exits, SIGCHLD);
-    uint64_t deadline = os_now_ms() + UNKILLABLE_MS;
-    for (bool late = false; !late;) {
+    uint64_t deadline = os_now_ms() + patience_ms;
+    for (;;) {
         pid_t reaped;
         while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
-            deadline = os_now_ms() + UNKILLABLE_MS;
+            deadline = os_now_ms() + patience_ms;
         if (reaped < 0 && errno == ECHILD)
-            return;
+            return (struct pids){0};
         struct pids children = children_of(getpid());
         for (size_t i = 0; i < children.count; i++)
             child_signal(children.items[i], SIGKILL);
-        late = os_now_ms() > deadline;
-        if (late)
-            complain_of(&children);
-        else
-            (void)sigtimedwait(&child_exits, NULL, &(struct timespec){0, RESCAN_MS * 1000000L});
+        if (os_now_ms() > deadline)
+            return children;
         free(children.items);
+        await_child_event();
     }
+}
+
+void children_sweep_or_complain(void)
+{
+    struct pids stuck = children_sweep(UNKILLABLE_MS);
+    if (stuck.count > 0) {
+        char *who = pids_describe(&stuck), *printable = text_printable(who), *host = os_host_name();
+        os_complain("mpiexec: " UNKILLABLE_FORMAT "\n", printable, host);
+        free(host);
+        free(printable);
+        free(who);
+    }
+    free(stuck.items);
+}
+
+void await_child_event(void)
+{
+    sigset_t child_events;
+    sigemptyset(&child_events);
+    sigaddset(&child_events, SIGCHLD);
+    (void)sigtimedwait(&child_events, NULL, &(struct timespec){0, RESCAN_MS * 1000000L});
 }
 
 void close_descriptors(unsigned first, unsigned last)

@@ -2,13 +2,13 @@
  * pid, and the group that it leads, stay its own until we reap it. */
 #pragma once
 
+#include "launcher/process.h"
 #include "lib/table.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* How long a killed process gets to die before it is named and left, stuck in the kernel. */
-enum { UNKILLABLE_MS = 5000, RESCAN_MS = 100 };
+enum { RESCAN_MS = 100 };
 
 struct pids {
     pid_t *items;
@@ -25,7 +25,10 @@ bool child_ignores(pid_t child, int signal);
 char *process_name(pid_t pid);                /* "" if it is gone */
 char *pids_describe(const struct pids *pids); /* "gzip (pid 7) and 2 more" */
 
-/* Kills and reaps children, and those that their deaths hand to us, until none is left. */
-void children_sweep(void);
+/* Kills and reaps children, and those that their deaths hand to us, until none is left or none
+ * has died for that long. Returns those that are left. */
+struct pids children_sweep(unsigned patience_ms);
+void children_sweep_or_complain(void);
+void await_child_event(void); /* for RESCAN_MS at most */
 
 void close_descriptors(unsigned first, unsigned last);

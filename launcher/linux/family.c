@@ -15,7 +15,8 @@ enum {
     DESCRIPTORS_PER_RANK = 4, /* stdout, stderr, PMI, lifeline; and a pidfd if there is room */
     SPARE_DESCRIPTORS = 32,   /* our own: the loop, links, listeners, slots */
     ROOMY_DESCRIPTORS = 512,  /* what helpers and output files may want besides */
-    STRAY_REAP_MS = 10,       /* lets pidfds go first */
+    HELPER_SWEEP_MS = 500,
+    STRAY_REAP_MS = 10, /* lets pidfds go first */
 };
 
 static void reap(void *arg)
@@ -23,15 +24,11 @@ static void reap(void *arg)
     struct family *family = arg;
     for (;;) {
         siginfo_t info = {0};
-        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == 0)
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG) != 0 || info.si_pid == 0)
             break;
-        if (info.si_code == CLD_TRAPPED) { /* for the thread that reads stacks to collect */
-            timer_start(family->reaper, STRAY_REAP_MS);
-            break;
-        }
+        if (info.si_code == CLD_TRAPPED) /* by our thread that reads stacks */
+            continue;
         pid_t pid = info.si_pid;
-        if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG) != 0)
-            break;
         struct process *process = table_get(&family->living, &pid, sizeof pid);
         if (process)
             process_reaped(process, &info);
@@ -169,6 +166,8 @@ void family_free(struct family *family)
     timer_free(family->rescan);
     table_free(&family->told, NULL);
     spawner_free(&family->spawner);
+    if (!family->spare_detached) /* what the helpers leave */
+        free(children_sweep(HELPER_SWEEP_MS).items);
     free(family);
 }
 

@@ -222,9 +222,6 @@ struct root_proxy *root_proxy_start(int (*proxy_main)(struct guardian *guardian,
 
 struct exit_status root_proxy_finish(struct root_proxy *root)
 {
-    sigset_t child_exits;
-    sigemptyset(&child_exits);
-    sigaddset(&child_exits, SIGCHLD);
     uint64_t deadline = os_now_ms() + PROXY_DEADLINE_MS + UNKILLABLE_MS + 1000;
     int status = W_EXITCODE(0, SIGKILL);
     while (waitpid(root->guardian, &status, WNOHANG) == 0) {
@@ -232,10 +229,10 @@ struct exit_status root_proxy_finish(struct root_proxy *root)
         child_signal(root->guardian, late ? SIGKILL : SIGCONT);
         if (late)
             break;
-        (void)sigtimedwait(&child_exits, NULL, &(struct timespec){0, RESCAN_MS * 1000000L});
+        await_child_event();
     }
     if (!WIFEXITED(status) && root->sweeps)
-        children_sweep();
+        children_sweep_or_complain();
     free(root);
     if (!WIFEXITED(status))
         return (struct exit_status){.signal = WTERMSIG(status)};

@@ -60,7 +60,7 @@ static void on_pidfd(evutil_socket_t fd, short events, void *arg)
     siginfo_t info = {0};
     if (waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG) != 0)
         info = (siginfo_t){.si_code = CLD_KILLED, .si_status = SIGKILL};
-    if (info.si_code != 0)
+    if (info.si_code != 0 && info.si_code != CLD_TRAPPED)
         process_reaped(process, &info);
     else /* a debugger has yet to let go of it, and SIGCHLD will say when */
         event_del(process->exit_watch);

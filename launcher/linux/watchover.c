@@ -112,7 +112,7 @@ int watch_over(pid_t proxy, int notes, int link)
         while (read_note(&ward))
             continue;
         stop_watching(&ward, LINK); /* so that the rest of the job hears of it now */
-        children_sweep();
+        children_sweep_or_complain();
         for (size_t i = 0; i < ward.litter.count; i++)
             litter_remove(ward.litter.items[i]);
     }

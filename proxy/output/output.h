@@ -1,0 +1,35 @@
+/* The ranks' output, from their pipes up the tree to the root's sink.
+ *
+ * Nothing is read that cannot be passed on, so a slow reader slows the ranks and costs no memory.
+ * MSG_OUTPUT is: u32 world, u32 rank, u32 node, u32 stream, u8 is open, and then the bytes. */
+#pragma once
+
+#include "lib/stream.h"
+#include "pm/node.h"
+#include "proxy/output/sink.h"
+
+struct output;
+
+/* `sink` is NULL but in the root. `drained` says that output_is_drained may have become true. */
+NEVER_NULL struct output *output_new(struct event_base *loop, struct node *node, struct sink *sink,
+                                     void (*drained)(void *arg), void *arg);
+void output_free(struct output *output);
+
+/* Takes over the pipe, which may outlast its rank. `preface` (or NULL) comes out first. */
+void output_add_pipe(struct output *output, struct stream *pipe, struct origin origin,
+                     const char *preface);
+
+/* The output that comes through one child proxy. */
+struct relay;
+
+NEVER_NULL struct relay *relay_new(struct output *output, void (*send)(void *arg, struct frame *),
+                                   void *arg);
+bool relay_receive(struct relay *relay, struct reader *body); /* MSG_OUTPUT */
+void relay_close(struct relay *relay); /* the child is gone; what it sent is still delivered */
+
+bool output_credit(struct output *output, struct reader *body); /* MSG_OUTPUT_CREDIT */
+void output_wake(struct output *output);                        /* the sink has room again */
+void output_discard(struct output *output); /* nobody will take it: read on, and drop it */
+/* The processes are gone. What the pipes hold now is all, whoever still has them open. */
+void output_finish(struct output *output);
+bool output_is_drained(const struct output *output);

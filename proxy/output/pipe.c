@@ -1,0 +1,175 @@
+/* One rank's stdout or stderr, cut at line ends. The start of a line is held back for its end, but
+ * not for long: it may be a prompt. */
+#include "proxy/output/private.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PROMPT_MS = 50,  /* too short to notice, long enough for a line that is written in pieces */
+    TAIL_MAX = 8192, /* a longer start of a line takes the floor instead of our memory */
+    STDIO_BLOCK = 4096,
+};
+
+struct rank_pipe {
+    struct source source;
+    LIST_ENTRY(rank_pipe) siblings;
+    struct output *output;
+    struct lane *lane;
+    struct stream *stream;
+    struct origin origin;
+    bool is_muted;
+
+    struct buf tail;
+    struct timer *prompt; /* runs while the tail waits; made when first needed */
+    bool tail_is_due;
+    bool is_mid_line; /* part of the line has gone out */
+    size_t allowance; /* what is left to read, once the processes are gone */
+};
+
+static void pipe_free(struct rank_pipe *pipe)
+{
+    lane_leave(pipe->lane, &pipe->source);
+    LIST_REMOVE(pipe, siblings);
+    stream_free(pipe->stream);
+    timer_free(pipe->prompt);
+    buf_free(&pipe->tail);
+    free(pipe);
+}
+
+static void take_turn(struct source *source);
+
+static void ask_for_turn(struct rank_pipe *pipe, bool is_meek)
+{
+    pipe->source.is_meek = is_meek;
+    if (pipe->is_muted || lane_request(pipe->lane, &pipe->source))
+        take_turn(&pipe->source);
+    else if (!is_meek)
+        stream_want_input(pipe->stream, false);
+}
+
+static void on_readable(void *pipe)
+{
+    ask_for_turn(pipe, false);
+}
+
+static void on_prompt(void *arg)
+{
+    struct rank_pipe *pipe = arg;
+    pipe->tail_is_due = true;
+    /* The user has to see what the reader of stdin asks. */
+    if (!pipe->source.is_waiting)
+        ask_for_turn(pipe, pipe->origin.world != 0 || pipe->origin.rank != 0);
+}
+
+static size_t whole_lines(const struct buf *bytes)
+{
+    size_t length = bytes->length;
+    while (length > 0 && bytes->data[length - 1] != '\n')
+        length--;
+    return length;
+}
+
+/* Keeps what follows `cut`, and decides whether to show it if nothing more comes. */
+static void hold_tail(struct rank_pipe *pipe, struct buf *bytes, size_t cut, size_t just_read)
+{
+    buf_free(&pipe->tail);
+    buf_add(&pipe->tail, bytes->data + cut, bytes->length - cut);
+    bytes->length = cut;
+    /* A stdio buffer that filled up in the middle of a line is no prompt. */
+    bool is_block = cut > 0 && just_read % STDIO_BLOCK == 0 && pipe->tail.length < STDIO_BLOCK &&
+                    !memchr(buf_text(&pipe->tail), '\0', pipe->tail.length);
+    if (pipe->tail.length == 0 || is_block) {
+        if (pipe->prompt)
+            timer_stop(pipe->prompt);
+        return;
+    }
+    if (!pipe->prompt)
+        pipe->prompt = timer_new(pipe->output->loop, on_prompt, pipe);
+    if (just_read > 0 && (cut > 0 || !timer_running(pipe->prompt)))
+        timer_start(pipe->prompt, PROMPT_MS);
+}
+
+/* Reads behind the tail. Returns as stream_read does. */
+static ptrdiff_t read_more(struct rank_pipe *pipe, struct buf *bytes)
+{
+    bytes->length = 0;
+    buf_add(bytes, pipe->tail.data, pipe->tail.length);
+    size_t most = pipe->allowance < READ_SIZE ? pipe->allowance : READ_SIZE;
+    ptrdiff_t length =
+        most ? stream_read(pipe->stream, buf_reserve(bytes, most), most) : STREAM_END;
+    if (length > 0)
+        buf_commit(bytes, (size_t)length);
+    if (pipe->allowance == SIZE_MAX)
+        return length;
+    pipe->allowance -= length > 0 ? (size_t)length : 0;
+    return length > 0 && pipe->allowance > 0 ? length : STREAM_END;
+}
+
+static void take_turn(struct source *source)
+{
+    struct rank_pipe *pipe = (struct rank_pipe *)source;
+    struct output *output = pipe->output;
+    struct chunk chunk = {.origin = pipe->origin, .bytes = &output->scratch};
+    ptrdiff_t length = read_more(pipe, chunk.bytes);
+    bool has_ended = length == STREAM_END;
+    bool shows_tail = pipe->tail_is_due && (!source->is_torn || !source->is_meek);
+    pipe->tail_is_due = false;
+
+    size_t all = chunk.bytes->length, cut = has_ended ? all : whole_lines(chunk.bytes);
+    if (cut == 0 && !has_ended && (shows_tail || pipe->is_mid_line || all > TAIL_MAX)) {
+        cut = all;
+        chunk.is_open = true;
+    }
+    if (!has_ended)
+        hold_tail(pipe, chunk.bytes, cut, length > 0 ? (size_t)length : 0);
+    if (!pipe->is_muted && (cut > 0 || (has_ended && pipe->is_mid_line))) {
+        pipe->is_mid_line = chunk.is_open;
+        lane_pass(pipe->lane, source, &chunk);
+    }
+    if (has_ended) {
+        pipe_free(pipe);
+        output_source_ended(output);
+    } else {
+        stream_want_input(pipe->stream, true);
+    }
+}
+
+void output_add_pipe(struct output *output, struct stream *stream, struct origin origin,
+                     const char *preface)
+{
+    static const struct stream_handler handler = {.readable = on_readable};
+    uint32_t only = output->settings->only_rank;
+    struct rank_pipe *pipe = xmalloc(sizeof *pipe);
+    *pipe = (struct rank_pipe){.source.turn = take_turn,
+                               .output = output,
+                               .lane = &output->lanes[lane_of(output->settings, origin.stream)],
+                               .stream = stream,
+                               .origin = origin,
+                               .is_muted = only != NONE && only != origin.rank,
+                               .allowance = SIZE_MAX};
+    LIST_INSERT_HEAD(&output->pipes, pipe, siblings);
+    stream_watch(stream, &handler, pipe);
+    stream_want_input(stream, true);
+    if (preface) {
+        buf_add_text(&pipe->tail, preface);
+        ask_for_turn(pipe, false);
+    }
+}
+
+void output_finish(struct output *output)
+{
+    for (struct rank_pipe *pipe = LIST_FIRST(&output->pipes), *next; pipe; pipe = next) {
+        next = LIST_NEXT(pipe, siblings);
+        pipe->allowance = stream_unread(pipe->stream);
+        ask_for_turn(pipe, false);
+    }
+}
+
+void pipes_free(struct output *output)
+{
+    for (struct rank_pipe *pipe = LIST_FIRST(&output->pipes), *next; pipe; pipe = next) {
+        next = LIST_NEXT(pipe, siblings);
+        pipe_free(pipe);
+    }
+}

@@ -1,0 +1,32 @@
+/* What output.c and its two kinds of source share. */
+#pragma once
+
+#include "proxy/output/lane.h"
+#include "proxy/output/output.h"
+
+enum {
+    LANE_WINDOW = 512 << 10, /* what a child may send on a lane before it gets credit back */
+    CHUNK_OVERHEAD = 128,    /* counts against that too, so that tiny chunks are bounded */
+    READ_SIZE = 256 << 10,
+};
+
+struct output {
+    struct event_base *loop;
+    struct node *node;
+    const struct output_settings *settings;
+    struct sink *sink; /* in the root; the others send up */
+    void (*drained)(void *arg);
+    void *arg;
+
+    struct lane lanes[LANE_COUNT];
+    int64_t credit[LANE_COUNT];
+    bool is_discarding;
+    struct buf scratch; /* for one read */
+    LIST_HEAD(, rank_pipe) pipes;
+    LIST_HEAD(, relay) relays;
+};
+
+void output_source_ended(struct output *output);
+
+void pipes_free(struct output *output);
+void relays_free(struct output *output);

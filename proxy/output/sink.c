@@ -1,0 +1,251 @@
+#include "proxy/output/sink.h"
+
+#include "launcher/userio.h"
+#include "lib/os.h"
+#include "lib/table.h"
+#include "lib/text.h"
+#include "pm/pattern.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BACKLOG_MAX = 512 << 10, /* unwritten, for each writer, before the ranks have to wait */
+    BATCH_SIZE = 32 << 10,   /* smaller chunks are gathered into one write */
+};
+
+/* The last line of a file. */
+struct line {
+    bool is_unfinished;
+    struct origin origin;
+};
+
+struct outlet {
+    struct sink *sink;
+    struct writer *writer;
+    struct buf batch;
+    char *batch_path;
+    struct line line; /* of the standard stream */
+    struct timer *flush, *stall;
+    bool is_abandoned;
+};
+
+struct sink {
+    const struct output_settings *settings;
+    const struct sink_handler *handler;
+    void *arg;
+    struct outlet outlets[LANE_COUNT];
+    bool outputs_are_one_file;
+    uint64_t started_ms, stall_limit_ms;
+    struct table file_lines; /* by path */
+    struct buf label, path;
+};
+
+static size_t backlog(struct outlet *outlet)
+{
+    return outlet->is_abandoned ? 0 : writer_backlog(outlet->writer) + outlet->batch.length;
+}
+
+static void watch_for_stall(struct outlet *outlet)
+{
+    if (outlet->sink->stall_limit_ms && !timer_running(outlet->stall) && backlog(outlet) > 0)
+        timer_start(outlet->stall, outlet->sink->stall_limit_ms);
+}
+
+static void write_out(struct outlet *outlet, const char *path, struct buf *bytes)
+{
+    if (bytes->length > 0 && !outlet->is_abandoned)
+        writer_write(outlet->writer, path, bytes);
+    bytes->length = 0;
+    watch_for_stall(outlet);
+}
+
+static void flush(struct outlet *outlet)
+{
+    write_out(outlet, outlet->batch_path, &outlet->batch);
+}
+
+/* While the writer is busy, small chunks go on gathering. */
+static void flush_if_idle(void *arg)
+{
+    struct outlet *outlet = arg;
+    if (outlet->is_abandoned || writer_backlog(outlet->writer) == 0)
+        flush(outlet);
+    outlet->sink->handler->progressed(outlet->sink->arg);
+}
+
+static void on_progress(void *arg)
+{
+    struct outlet *outlet = arg;
+    timer_stop(outlet->stall);
+    watch_for_stall(outlet);
+    flush_if_idle(outlet);
+}
+
+static void on_failure(void *arg, const char *why, bool reader_left)
+{
+    struct outlet *outlet = arg;
+    outlet->sink->handler->failed(outlet->sink->arg, why, reader_left);
+}
+
+static void on_stall(void *arg)
+{
+    struct outlet *outlet = arg;
+    outlet->is_abandoned = true;
+    outlet->sink->handler->gave_up(outlet->sink->arg);
+    flush_if_idle(outlet);
+}
+
+struct sink *sink_new(struct event_base *loop, const struct output_settings *settings,
+                      const struct sink_handler *handler, void *arg)
+{
+    static const struct writer_handler writer_handler = {on_progress, on_failure};
+    struct sink *sink = xmalloc(sizeof *sink);
+    *sink = (struct sink){.settings = settings,
+                          .handler = handler,
+                          .arg = arg,
+                          .outputs_are_one_file = os_outputs_are_one_file(),
+                          .started_ms = os_now_ms()};
+    for (unsigned i = 0; i < LANE_COUNT; i++) {
+        struct outlet *outlet = &sink->outlets[i];
+        outlet->sink = sink;
+        outlet->writer = writer_new(loop, i ? WRITE_STDERR : WRITE_STDOUT, &writer_handler, outlet);
+        outlet->flush = timer_new(loop, flush_if_idle, outlet);
+        outlet->stall = timer_new(loop, on_stall, outlet);
+    }
+    return sink;
+}
+
+void sink_free(struct sink *sink)
+{
+    if (!sink)
+        return;
+    for (unsigned i = 0; i < LANE_COUNT; i++) {
+        writer_free(sink->outlets[i].writer);
+        timer_free(sink->outlets[i].flush);
+        timer_free(sink->outlets[i].stall);
+        buf_free(&sink->outlets[i].batch);
+        free(sink->outlets[i].batch_path);
+    }
+    table_free(&sink->file_lines, free);
+    buf_free(&sink->label);
+    buf_free(&sink->path);
+    free(sink);
+}
+
+bool sink_has_room(struct sink *sink, unsigned lane)
+{
+    return backlog(&sink->outlets[lane]) < BACKLOG_MAX;
+}
+
+static struct buf *batch_for(struct outlet *outlet, const char *path)
+{
+    if (!text_equal(path, outlet->batch_path)) {
+        flush(outlet);
+        free(outlet->batch_path);
+        outlet->batch_path = xstrdup(path);
+    }
+    timer_soon(outlet->flush);
+    return &outlet->batch;
+}
+
+static const char *expand(struct sink *sink, const char *pattern, const struct origin *origin,
+                          struct buf *out)
+{
+    char time_of_day[TIME_OF_DAY_SIZE] = "";
+    if (strstr(pattern, "%T"))
+        os_time_of_day(time_of_day);
+    const char *host = sink->handler->host_name(sink->arg, origin->node);
+    struct pattern_values values = {origin->rank,
+                                    origin->world,
+                                    origin->node,
+                                    host ? host : "",
+                                    (os_now_ms() - sink->started_ms) / 1000,
+                                    time_of_day};
+    buf_consume(out, out->length);
+    pattern_expand(pattern, &values, out);
+    return buf_text(out);
+}
+
+static struct line *line_of_file(struct sink *sink, const char *path)
+{
+    struct line *line = table_get(&sink->file_lines, path, strlen(path));
+    if (!line) {
+        line = xcalloc(1, sizeof *line);
+        table_put(&sink->file_lines, path, strlen(path), line);
+    }
+    return line;
+}
+
+/* Two ranks never share a labelled line: one that was broken into is ended, and labelled anew. */
+static void add_labelled(struct sink *sink, struct buf *batch, const struct line *line,
+                         const struct chunk *chunk)
+{
+    expand(sink, sink->settings->label, &chunk->origin, &sink->label);
+    bool goes_on =
+        line->is_unfinished && memcmp(&line->origin, &chunk->origin, sizeof line->origin) == 0;
+    if (line->is_unfinished && !goes_on)
+        buf_add(batch, "\n", 1);
+    const char *at = chunk->bytes->data, *end = at + chunk->bytes->length;
+    for (; at < end; goes_on = false) {
+        const char *newline = memchr(at, '\n', (size_t)(end - at));
+        size_t length = (size_t)((newline ? newline + 1 : end) - at);
+        size_t label = goes_on ? 0 : sink->label.length;
+        char *out = buf_reserve(batch, label + length);
+        memcpy(out, buf_text(&sink->label), label);
+        memcpy(out + label, at, length);
+        buf_commit(batch, label + length);
+        at += length;
+    }
+}
+
+void sink_write(struct sink *sink, const struct chunk *chunk)
+{
+    const struct output_settings *settings = sink->settings;
+    struct buf *bytes = chunk->bytes;
+    if (bytes->length == 0)
+        return;
+    const char *pattern = chunk->origin.stream ? settings->stderr_file : settings->stdout_file;
+    const char *path = pattern ? expand(sink, pattern, &chunk->origin, &sink->path) : NULL;
+    struct outlet *outlet = &sink->outlets[lane_of(settings, chunk->origin.stream)];
+    struct line *line = path ? line_of_file(sink, path) : &outlet->line;
+    struct line after = {bytes->data[bytes->length - 1] != '\n', chunk->origin};
+
+    struct buf *batch = batch_for(outlet, path);
+    if (settings->label) {
+        add_labelled(sink, batch, line, chunk);
+    } else if (bytes->length < BATCH_SIZE) {
+        buf_add(batch, bytes->data, bytes->length);
+    } else {
+        flush(outlet);
+        write_out(outlet, path, bytes);
+    }
+    *line = after;
+    if (batch->length >= BATCH_SIZE)
+        flush(outlet);
+}
+
+void sink_say(struct sink *sink, const char *text)
+{
+    struct outlet *outlet = &sink->outlets[sink->outputs_are_one_file ? RANK_STDOUT : RANK_STDERR];
+    struct buf *batch = batch_for(outlet, NULL);
+    buf_add_text(batch, outlet->line.is_unfinished ? "\n" : "");
+    buf_add_text(batch, text);
+    outlet->line.is_unfinished = false;
+}
+
+void sink_limit_stall(struct sink *sink, uint64_t milliseconds)
+{
+    if (sink->stall_limit_ms && sink->stall_limit_ms <= milliseconds)
+        return;
+    sink->stall_limit_ms = milliseconds;
+    for (unsigned i = 0; i < LANE_COUNT; i++) {
+        timer_stop(sink->outlets[i].stall);
+        watch_for_stall(&sink->outlets[i]);
+    }
+}
+
+bool sink_is_flushed(struct sink *sink)
+{
+    return backlog(&sink->outlets[RANK_STDOUT]) == 0 && backlog(&sink->outlets[RANK_STDERR]) == 0;
+}

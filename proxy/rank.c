@@ -1,0 +1,244 @@
+#include "proxy/rank.h"
+
+#include "lib/loopback.h"
+
+#include <stdlib.h>
+
+enum {
+    PMI_READ_SIZE = 4096, /* small, since each request in it may bring a kilobyte of reply */
+    UNREAD_REPLIES_MAX = 64 << 10, /* past this, a rank that does not read is not heard either */
+};
+
+/* PMI. */
+
+static void write_reply(void *arg, const void *bytes, size_t length)
+{
+    struct rank *rank = arg;
+    if (rank->pmi)
+        stream_write(rank->pmi, bytes, length);
+}
+
+static void hang_up(struct rank *rank)
+{
+    stream_free(rank->pmi);
+    rank->pmi = NULL;
+}
+
+static void open_session(struct rank *rank, enum pmi_opening opening)
+{
+    rank->member->speaks_pmi = !rank->is_singleton;
+    rank->session = pmi_session_new(rank->member, opening, write_reply, rank);
+}
+
+/* Serves one read. Returns its length as stream_read does; after bad bytes that is the end. */
+static ptrdiff_t serve(struct rank *rank)
+{
+    char bytes[PMI_READ_SIZE];
+    ptrdiff_t length = stream_read(rank->pmi, bytes, sizeof bytes);
+    if (length <= 0)
+        return length;
+    if (!rank->session)
+        open_session(rank, PMI_OPEN_FD);
+    return pmi_session_feed(rank->session, bytes, (size_t)length) ? length : STREAM_END;
+}
+
+static void on_request(void *arg)
+{
+    struct rank *rank = arg;
+    if (serve(rank) != STREAM_END) {
+        if (stream_unwritten(rank->pmi) > UNREAD_REPLIES_MAX)
+            stream_want_input(rank->pmi, false);
+        return;
+    }
+    hang_up(rank);
+    if (rank->is_singleton) /* it is not our child, so this is all that we learn of its end */
+        member_exited(rank->member, (struct exit_status){0}, false);
+}
+
+static void on_replies_read(void *arg)
+{
+    struct rank *rank = arg;
+    stream_want_input(rank->pmi, true);
+}
+
+static void listen_to(struct rank *rank, struct stream *stream)
+{
+    static const struct stream_handler handler = {on_request, on_replies_read};
+    rank->pmi = stream;
+    stream_watch(stream, &handler, rank);
+    stream_want_input(stream, true);
+}
+
+bool rank_attach_pmi(struct member *member, struct stream *stream, struct reader greeting)
+{
+    struct rank *rank = member->owner;
+    if (rank->pmi || rank->session || member->exited)
+        return false;
+    listen_to(rank, stream);
+    open_session(rank, PMI_OPEN_PORT);
+    if (!pmi_session_feed(rank->session, greeting.at, greeting.left))
+        hang_up(rank);
+    return true;
+}
+
+bool rank_adopt_singleton(struct rank *rank, struct start_error *why)
+{
+    uint16_t port = (uint16_t)rank->member->world->settings->singleton_port;
+    struct stream *stream = loopback_connect(rank->proxy->context.loop, port, &why->error);
+    why->fault = START_FAILED;
+    if (!stream)
+        return false;
+    rank->is_singleton = true;
+    listen_to(rank, stream);
+    open_session(rank, PMI_OPEN_SINGLETON);
+    return true;
+}
+
+/* The process. */
+
+static void on_exit_of(void *arg, struct exit_status status)
+{
+    struct rank *rank = arg;
+    /* Its last words may be an abort or a finalize. A descendant's later ones are not its own. */
+    ptrdiff_t unread = rank->pmi ? (ptrdiff_t)stream_unread(rank->pmi) : 0;
+    for (ptrdiff_t length; unread > 0 && (length = serve(rank)) > 0;)
+        unread -= length;
+    hang_up(rank);
+    services_rank_exited(rank->proxy, rank->member);
+    rank->proxy->living_ranks--;
+    member_exited(rank->member, status, os_traits.kills_look_like_exits);
+}
+
+static bool uses_pmi_fd(const struct settings *settings)
+{
+    return os_traits.inherits_sockets && !settings->pmi_port;
+}
+
+static void add_variables(const struct member *member, struct strlist *variables,
+                          struct strlist *defaults)
+{
+    const struct local_world *world = member->world;
+    const struct settings *settings = world->settings;
+    const struct host *host = node_host(world->node);
+    if (!settings->pmi_port || !os_traits.inherits_sockets) {
+        strlist_addf(variables, "PMI_RANK=%u", member->rank);
+        strlist_addf(variables, "PMI_SIZE=%u", world->spec.layout.size);
+    }
+    if (uses_pmi_fd(settings))
+        strlist_addf(variables, "PMI_FD=%d", PROCESS_CHANNEL_FD);
+    if (world->spec.id != 0)
+        strlist_add(variables, "PMI_SPAWNED=1");
+    strlist_addf(variables, "MPI_LOCALRANKID=%u", member->local_rank);
+    strlist_addf(variables, "MPI_LOCALNRANKS=%u", world->member_count);
+    strlist_addf(variables, "PMI_HOSTNAME=%s", host->name);
+    if (settings->launch.interface)
+        strlist_addf(variables, "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s",
+                     settings->launch.interface);
+    if (settings->hostname_propagation)
+        strlist_addf(defaults, "MPIR_CVAR_CH3_INTERFACE_HOSTNAME=%s",
+                     host->address ? host->address : host->name);
+    strlist_add(defaults, "GFORTRAN_UNBUFFERED_PRECONNECTED=y");
+}
+
+static struct affinity affinity_of(const struct binding *binding)
+{
+    static const enum memory_policy policies[] = {
+        [MEMBIND_DEFAULT] = MEMORY_DEFAULT,
+        [MEMBIND_FIRST_TOUCH] = MEMORY_LOCAL,
+        [MEMBIND_BIND] = MEMORY_BIND,
+        [MEMBIND_INTERLEAVE] = MEMORY_INTERLEAVE,
+    };
+    return (struct affinity){&binding->cpus, policies[binding->memory], &binding->memory_nodes};
+}
+
+static bool launch(struct rank *rank, const char *program, char **environment,
+                   const struct binding *binding, struct start_error *why)
+{
+    struct proxy *proxy = rank->proxy;
+    struct member *member = rank->member;
+    const struct world *world = &member->world->spec;
+    const struct settings *settings = member->world->settings;
+    bool reads_stdin = world->id == 0 && ranges_contain(&settings->stdin_ranks, member->rank);
+    struct stream *input = NULL, *output = NULL, *errors = NULL, *pmi = NULL;
+    struct process_spec spec = {
+        .program = program,
+        .argv = world->sections[member->section].argv.items,
+        .environment = environment,
+        .directory = world->sections[member->section].directory,
+        .is_rank = true,
+        .start_stopped = world->id == 0 && settings->hold_ranks,
+        .affinity = affinity_of(binding),
+        .input = reads_stdin ? &input : NULL,
+        .output = &output,
+        .errors = &errors,
+        .channel = uses_pmi_fd(settings) ? &pmi : NULL,
+        .exited = on_exit_of,
+        .arg = rank,
+    };
+    rank->process = process_start(proxy->context.family, &spec, why);
+    if (!rank->process)
+        return false;
+    member->pid = process_id(rank->process);
+    proxy->living_ranks++;
+    ranges_unite(&rank->cpus, &binding->cpus);
+
+    struct origin origin = {world->id, member->rank, node_host(proxy->context.node)->node,
+                            RANK_STDOUT};
+    output_add_pipe(proxy->output, output, origin, binding->report);
+    origin.stream = RANK_STDERR;
+    output_add_pipe(proxy->output, errors, origin, NULL);
+    if (input)
+        input_add_rank(proxy->input, input);
+    if (pmi)
+        listen_to(rank, pmi);
+    return true;
+}
+
+bool rank_start(struct rank *rank, const struct recipe *recipe, struct start_error *why)
+{
+    struct proxy *proxy = rank->proxy;
+    struct member *member = rank->member;
+    /* Spawned ranks take up where the living ones leave off. */
+    uint32_t place = member->world->spec.id == 0 ? member->local_rank : proxy->living_ranks;
+    struct binding binding = {0};
+    struct strlist variables = {0}, defaults = {0};
+    add_variables(member, &variables, &defaults);
+    services_prepare_rank(proxy, member, &variables, &defaults);
+
+    char **environment = environment_of_rank(&recipe->environment, &variables, &defaults);
+    why->fault = START_FAILED;
+    bool ok = binder_bind(proxy->binder, place, environment, &binding, &why->error);
+    if (ok && binding.variables.count > 0) {
+        strlist_extend(&variables, &binding.variables);
+        free(environment);
+        environment = environment_of_rank(&recipe->environment, &variables, &defaults);
+    }
+    ok = ok && launch(rank, recipe->program, environment, &binding, why);
+    free(environment);
+    strlist_free(&variables);
+    strlist_free(&defaults);
+    binding_free(&binding);
+    return ok;
+}
+
+void rank_signal(struct member *member, int signal)
+{
+    struct rank *rank = member->owner;
+    if (rank->process)
+        process_signal(rank->process, signal);
+}
+
+const struct ranges *rank_cpus(const struct member *member)
+{
+    const struct rank *rank = member->owner;
+    return &rank->cpus;
+}
+
+void rank_free(struct rank *rank)
+{
+    hang_up(rank);
+    if (rank->session)
+        pmi_session_free(rank->session);
+    process_free(rank->process);
+    ranges_free(&rank->cpus);
+}

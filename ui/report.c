@@ -1,0 +1,72 @@
+#include "ui/report.h"
+
+#include "lib/os.h"
+#include "lib/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+char *report_line(const char *text)
+{
+    char *printable = text_printable(text);
+    char *line = xasprintf("mpiexec: %s\n", printable);
+    free(printable);
+    return line;
+}
+
+/* The words that tools written for Hydra look for. */
+static void print_banner(const struct plan *plan, const struct cause *cause)
+{
+    static const char rule[] = "==================================================================";
+    int signal = cause->status.signal;
+    os_complain("%s\n=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES\n"
+                "=   PID %u RUNNING AT %s\n=   EXIT CODE: %d\n%s\n"
+                "YOUR APPLICATION TERMINATED WITH THE EXIT STRING: %s (signal %d)\n",
+                rule, cause->pid, plan->cluster.hosts.items[cause->node].name, signal, rule,
+                signal_meaning(signal).text, signal);
+}
+
+void report_cause(const struct plan *plan, const struct cause *cause)
+{
+    if (cause->kind == CAUSE_NONE)
+        return;
+    bool crashed = cause->kind == CAUSE_RANK && cause->status.signal;
+    if (crashed && plan->hydra_status)
+        print_banner(plan, cause);
+    char *text =
+        xasprintf("%s%s", crashed && !plan->hydra_status ? "BAD TERMINATION: " : "", cause->text);
+    char *line = report_line(text);
+    os_complain("%s", line);
+    free(line);
+    free(text);
+}
+
+static void print_exit_codes(const struct plan *plan, const struct job *job)
+{
+    const struct layout *layout = &job_world(job, 0)->layout;
+    const struct hosts *hosts = &plan->cluster.hosts;
+    struct buf *lines = xcalloc(hosts->count, sizeof *lines);
+    for (uint32_t rank = 0; rank < layout->size; rank++) {
+        struct exit_status status = job_statuses(job)[rank];
+        struct buf *line = &lines[layout_node_of(layout, rank)];
+        buf_printf(line, "%s%" PRIu64, line->length ? "," : "",
+                   (uint64_t)status.code << 8 | (uint64_t)status.signal); /* as `wait` gives it */
+    }
+    printf("[mpiexec@%s] Exit codes: ", plan->settings.mpiexec_host);
+    for (size_t node = 0; node < hosts->count; node++) {
+        if (lines[node].length > 0)
+            printf("[%s] %s\n", hosts->items[node].name, lines[node].data);
+        buf_free(&lines[node]);
+    }
+    free(lines);
+}
+
+void report_figures(const struct plan *plan, const struct job *job)
+{
+    if (plan->print_exit_codes)
+        print_exit_codes(plan, job);
+    if (plan->settings.profile)
+        printf("[mpiexec@%s] Number of PMI calls seen by the server: %" PRIu64 "\n",
+               plan->settings.mpiexec_host, job_pmi_requests(job));
+    fflush(stdout);
+}
