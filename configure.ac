@@ -48,7 +48,6 @@ AS_IF([test $system = linux], [
     AC_SEARCH_LIBS([pthread_create], [pthread])])
 
 IOLAUS_WINDOWS
-IOLAUS_MUNGE
 IOLAUS_SLURM
 IOLAUS_PMIX
 IOLAUS_LIBDW

@@ -1,6 +1,21 @@
 libiolaus_a_SOURCES += \
+	proxy/children.c \
+	proxy/crew.c \
+	proxy/input.c proxy/input.h \
 	proxy/pmiport.c proxy/pmiport.h \
-	proxy/service.h
+	proxy/private.h \
+	proxy/proxy.c proxy/proxy.h \
+	proxy/rank.c proxy/rank.h \
+	proxy/service.h \
+	proxy/services.c \
+	proxy/teardown.c \
+	proxy/output/chunk.h \
+	proxy/output/lane.c proxy/output/lane.h \
+	proxy/output/output.c proxy/output/output.h \
+	proxy/output/pipe.c \
+	proxy/output/private.h \
+	proxy/output/relay.c \
+	proxy/output/sink.c proxy/output/sink.h
 
 # Each system offers its own services.
 if LINUX

@@ -120,12 +120,11 @@ static void add_variables(const struct member *member, struct strlist *variables
     const struct local_world *world = member->world;
     const struct settings *settings = world->settings;
     const struct host *host = node_host(world->node);
-    if (!settings->pmi_port || !os_traits.inherits_sockets) {
+    if (uses_pmi_fd(settings)) {
         strlist_addf(variables, "PMI_RANK=%u", member->rank);
         strlist_addf(variables, "PMI_SIZE=%u", world->spec.layout.size);
-    }
-    if (uses_pmi_fd(settings))
         strlist_addf(variables, "PMI_FD=%d", PROCESS_CHANNEL_FD);
+    }
     if (world->spec.id != 0)
         strlist_add(variables, "PMI_SPAWNED=1");
     strlist_addf(variables, "MPI_LOCALRANKID=%u", member->local_rank);

@@ -1,4 +1,6 @@
 #include "proxy/inspect/inspect.h"
 #include "proxy/pmiport.h"
+#include "proxy/pmix/service.h"
 
-const struct service *const system_services[] = {&pmiport_service, &inspect_service, NULL};
+const struct service *const system_services[] = {&pmiport_service, &pmix_service, &inspect_service,
+                                                 NULL};

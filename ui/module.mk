@@ -1,3 +1,7 @@
+libiolaus_a_SOURCES += \
+	ui/control.c ui/control.h \
+	ui/feed.c ui/feed.h \
+	ui/report.c ui/report.h
 
 # The links to it are made in Makefile.am.
 bin_PROGRAMS += bin/mpiexec.iolaus

@@ -51,8 +51,8 @@ void output_free(struct output *output)
 {
     if (!output)
         return;
-    pipes_free(output);
-    relays_free(output);
+    output_free_pipes(output);
+    output_free_relays(output);
     for (unsigned i = 0; i < LANE_COUNT; i++)
         lane_free(&output->lanes[i]);
     buf_free(&output->scratch);

@@ -166,7 +166,7 @@ void output_finish(struct output *output)
     }
 }
 
-void pipes_free(struct output *output)
+void output_free_pipes(struct output *output)
 {
     for (struct rank_pipe *pipe = LIST_FIRST(&output->pipes), *next; pipe; pipe = next) {
         next = LIST_NEXT(pipe, siblings);

@@ -28,5 +28,5 @@ struct output {
 
 void output_source_ended(struct output *output);
 
-void pipes_free(struct output *output);
-void relays_free(struct output *output);
+void output_free_pipes(struct output *output);
+void output_free_relays(struct output *output);

@@ -134,7 +134,7 @@ void relay_close(struct relay *relay)
     settle(relay);
 }
 
-void relays_free(struct output *output)
+void output_free_relays(struct output *output)
 {
     for (struct relay *relay = LIST_FIRST(&output->relays), *next; relay; relay = next) {
         next = LIST_NEXT(relay, siblings);

@@ -1,1 +1,0 @@
-AC_DEFUN([IOLAUS_MUNGE], [])
