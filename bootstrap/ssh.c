@@ -29,10 +29,16 @@ static bool is_script(const char *name)
     return script;
 }
 
+/* Remembers its last answer, which would otherwise cost a search of PATH for every host. */
 static bool is_real_ssh(const struct launch_settings *launch)
 {
+    static char asked[256];
+    static bool answer;
     const char *program = launch->executable ? launch->executable : "ssh";
-    return is_named_ssh(program) && !is_script(program);
+    if (strcmp(program, asked) != 0)
+        answer = is_named_ssh(program) && !is_script(program);
+    snprintf(asked, sizeof asked, "%s", program);
+    return answer;
 }
 
 static bool is_wrapped(const struct launch_settings *launch)

@@ -26,10 +26,11 @@ void add_extra_arguments(struct strlist *argv, const struct launch_request *requ
 
 void add_destination(struct strlist *argv, const struct host *host)
 {
+    const char *name = host->address ? host->address : host->name;
     if (host->login)
-        strlist_addf(argv, "%s@%s", host->login, host->name);
+        strlist_addf(argv, "%s@%s", host->login, name);
     else
-        strlist_add(argv, host->name);
+        strlist_add(argv, name);
 }
 
 void add_proxy(struct strlist *argv, const struct launch_request *request)

@@ -7,7 +7,7 @@
 struct launch_command *command_begin(struct launch_commands *commands,
                                      const struct launch_request *request, const char *program);
 void add_extra_arguments(struct strlist *argv, const struct launch_request *request);
-void add_destination(struct strlist *argv, const struct host *host); /* [login@]name */
+void add_destination(struct strlist *argv, const struct host *host); /* [login@]address */
 void add_proxy(struct strlist *argv, const struct launch_request *request);
 /* For a starter that joins its words and gives them to a shell on the node. */
 void add_proxy_for_shell(struct strlist *argv, const struct launch_request *request);

@@ -1,6 +1,6 @@
 /* A branch from when its link is up until it is gone. */
 #include "pm/protocol.h"
-#include "proxy/tree/starter.h"
+#include "proxy/tree/launch.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* What the files of the tree share.
  *
  *   tree.c       splits hosts into branches, and queues them
- *   launch.c     gets a branch its link: by greeting.c, reception.c or a call
+ *   launch.c     gets a branch its link: by greeting.c, checkin.c or a call
  *   branch.c     keeps the link, and words its loss
  *   starter.c    runs ssh, srun and their likes
  *
@@ -70,10 +70,3 @@ void branch_link(struct branch *branch, struct link *link); /* ends its launch *
 void branch_starter_changed(struct branch *branch);         /* acts later, from a timer */
 uint64_t branch_silence_limit(const struct tree *tree);
 void branch_free(struct branch *branch);
-
-/* launch.c */
-void launch_one(struct branch *branch);
-void launch_together(struct tree *tree, const struct launcher *launcher, const struct hosts *hosts);
-void launch_by_hand(struct tree *tree, const struct launcher *launcher, const struct hosts *hosts);
-void launch_starter_changed(struct launch *launch);
-void launch_free(struct launch *launch);

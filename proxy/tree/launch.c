@@ -1,13 +1,4 @@
-/* Gets a branch its link. There are three ways, and a wrapper is offered the first two at once:
- * a greeting on the starter's stdio; the proxy's call to our reception; our call to a proxy that
- * has checked in at the root and waits. */
-#include "bootstrap/words.h"
-#include "launcher/userio.h"
-#include "lib/net/call.h"
-#include "pm/fanout.h"
-#include "proxy/tree/greeting.h"
-#include "proxy/tree/reception.h"
-#include "proxy/tree/starter.h"
+#include "proxy/tree/launch.h"
 
 #include <stdlib.h>
 
@@ -18,45 +9,10 @@ enum {
     HOSTS_NAMED = 5,
 };
 
-struct launch {
-    struct branch *branch;
-    struct timer *limit, *verdict;
-    struct pipes stdio;
-    struct greeting *greeting;
-    struct call *call;
-
-    struct guest *guests; /* for the branch's first hosts; `host` is NULL once one has arrived */
-    size_t guest_count, awaited;
-    struct link *link;  /* of the first, while others are awaited */
-    struct ranges gone; /* nodes that could not wait, and became branches of their own */
-};
-
 static uint64_t time_limit(const struct tree *tree)
 {
     uint64_t limit = tree->settings->ending.node_timeout_ms;
     return tree->is_root ? limit : limit / 2 < INNER_LIMIT_MS ? limit / 2 : INNER_LIMIT_MS;
-}
-
-static void forget_guests(struct launch *launch)
-{
-    for (size_t i = 0; i < launch->guest_count; i++)
-        if (launch->guests[i].host)
-            reception_forget(launch->branch->tree->reception, &launch->guests[i]);
-    launch->guest_count = 0;
-}
-
-/* Leaves the branch with the hosts that are still its own. */
-static void settle_hosts(struct launch *launch)
-{
-    struct hosts *hosts = &launch->branch->hosts, kept = {0};
-    forget_guests(launch);
-    if (launch->gone.count == 0)
-        return;
-    for (size_t i = 0; i < hosts->count; i++)
-        if (!ranges_contain(&launch->gone, hosts->items[i].node))
-            hosts_add(&kept, &hosts->items[i]);
-    hosts_free(hosts);
-    *hosts = kept;
 }
 
 static void name_awaited(const struct launch *launch, struct buf *out)
@@ -71,7 +27,7 @@ static void name_awaited(const struct launch *launch, struct buf *out)
         buf_printf(out, " and %zu more", launch->awaited - named);
 }
 
-static void launch_fail(struct launch *launch, const char *cause)
+void launch_fail(struct launch *launch, const char *cause)
 {
     struct branch *branch = launch->branch;
     struct buf why = {0};
@@ -85,7 +41,7 @@ static void launch_fail(struct launch *launch, const char *cause)
         if (remedy)
             buf_printf(&why, "\n  %s", remedy);
     }
-    settle_hosts(launch);
+    checkin_settle(launch);
     tree_give_up(branch->tree, &branch->hosts, why.data);
     buf_free(&why);
     branch_free(branch);
@@ -128,7 +84,7 @@ void launch_starter_changed(struct launch *launch)
         timer_start(launch->verdict, LAST_WORDS_MS);
 }
 
-static struct launch *launch_new(struct branch *branch)
+struct launch *launch_new(struct branch *branch)
 {
     struct tree *tree = branch->tree;
     struct launch *launch = xmalloc(sizeof *launch);
@@ -149,7 +105,7 @@ void launch_free(struct launch *launch)
     branch->launch = NULL;
     branch->tree->launch_count--;
     tree_review(branch->tree);
-    forget_guests(launch);
+    checkin_forget(launch);
     greeting_free(launch->greeting);
     if (launch->stdio.from)
         starter_take_stdio(branch->starter, launch->stdio);
@@ -160,168 +116,6 @@ void launch_free(struct launch *launch)
     ranges_free(&launch->gone);
     free(launch->guests);
     free(launch);
-}
-
-/* Proxies that call. */
-
-static bool on_early_frame(void *launch, uint8_t type, struct reader *body)
-{
-    return false;
-}
-
-static void on_early_loss(void *arg, enum link_loss how)
-{
-    struct launch *launch = arg;
-    forget_guests(launch);
-    launch_fail(launch, "it called, and was then lost");
-}
-
-static void on_arrived(struct guest *guest, struct link *link, const char *contact)
-{
-    static const struct link_handler holder = {on_early_frame, on_early_loss};
-    struct launch *launch = guest->arg;
-    struct branch *branch = launch->branch;
-    struct host *host = &branch->hosts.items[guest - launch->guests];
-    guest->host = NULL;
-    if (contact) {
-        host->contact = xstrdup(contact);
-    } else if (guest->stays) {
-        launch->link = link;
-        link_watch(link, &holder, launch);
-    } else {
-        struct branch *own = branch_new(branch->tree, branch->launcher, host, 1);
-        ranges_add(&launch->gone, host->node, host->node + 1);
-        starter_join(branch->starter, own);
-        branch_link(own, link);
-    }
-    if (--launch->awaited > 0)
-        return;
-    settle_hosts(launch);
-    link = launch->link;
-    launch->link = NULL;
-    branch_link(branch, link);
-}
-
-static void expect_guests(struct launch *launch, size_t count, bool need_secret)
-{
-    launch->guests = xcalloc(count, sizeof *launch->guests);
-    launch->guest_count = launch->awaited = count;
-    for (size_t i = 0; i < count; i++) {
-        launch->guests[i] = (struct guest){.host = &launch->branch->hosts.items[i],
-                                           .stays = i == 0,
-                                           .needs_secret = need_secret,
-                                           .arrived = on_arrived,
-                                           .arg = launch};
-        reception_expect(launch->branch->tree->reception, &launch->guests[i]);
-    }
-}
-
-/* A user who starts proxies by hand may choose the secret, to hand it to them himself. */
-static bool make_secret(struct tree *tree, const struct launcher *launcher, struct error *error)
-{
-    if (!keys_init(error))
-        return false;
-    const char *given = launcher->carrier == CARRIES_NOTHING ? os_getenv(SECRET_VARIABLE) : NULL;
-    struct key seed = key_random();
-    if (given && !key_parse(given, &seed))
-        return fail(error, "%s must be %d hex digits; make them with `openssl rand -hex %d`",
-                    SECRET_VARIABLE, KEY_DIGITS, KEY_SIZE);
-    tree->secret = secret_new(&seed);
-    return true;
-}
-
-static bool open_reception(struct tree *tree, const struct launcher *launcher,
-                           struct proxy_arguments *arguments, struct error *error)
-{
-    if (!tree->secret && !make_secret(tree, launcher, error))
-        return false;
-    if (!tree->reception)
-        tree->reception =
-            reception_open(tree->loop, tree->settings, tree->secret, tree->is_root, error);
-    if (tree->reception)
-        reception_direct(tree->reception, arguments);
-    return tree->reception != NULL;
-}
-
-static void give_up_all(struct tree *tree, const struct hosts *hosts, struct error *error)
-{
-    error_set(error, "cannot start a proxy on %s%s: %s", hosts->items[0].name,
-              hosts->count > 1 ? " and others" : "", error->text);
-    tree_give_up(tree, hosts, error->text);
-}
-
-static void run_shared(struct tree *tree, const struct launcher *launcher,
-                       const struct launch_command *command)
-{
-    const struct hosts *hosts = &command->hosts;
-    struct error error;
-    struct starter *starter = starter_run(tree, launcher, command, NULL, &error);
-    if (!starter) {
-        give_up_all(tree, hosts, &error);
-        return;
-    }
-    uint32_t fanout = tree->settings->launch.fanout;
-    for (size_t i = 0; i < fanout_width(hosts->count, fanout); i++) {
-        size_t start = fanout_start(hosts->count, fanout, i);
-        size_t count = fanout_start(hosts->count, fanout, i + 1) - start;
-        struct branch *branch = branch_new(tree, launcher, hosts->items + start, count);
-        starter_join(starter, branch);
-        expect_guests(launch_new(branch), count, true);
-    }
-}
-
-void launch_together(struct tree *tree, const struct launcher *launcher, const struct hosts *hosts)
-{
-    struct proxy_arguments arguments = launcher_arguments(launcher, tree->settings, hosts->count);
-    struct launch_request request = {tree->settings, hosts->items, hosts->count, &arguments};
-    struct launch_commands commands = {0};
-    struct error error;
-    if (open_reception(tree, launcher, &arguments, &error) &&
-        launcher->commands(&request, &commands, &error))
-        for (size_t i = 0; i < commands.count; i++)
-            run_shared(tree, launcher, &commands.items[i]);
-    else
-        give_up_all(tree, hosts, &error);
-    launch_commands_free(&commands);
-}
-
-static void ignore_progress(void *arg)
-{
-}
-
-static void on_announcer_failed(void *arg, const char *why, bool reader_left)
-{
-    struct tree *tree = arg;
-    if (!reader_left)
-        tree->handler->notice(tree->arg, why);
-}
-
-/* The lines are Hydra's, which workflow tools look for. */
-void launch_by_hand(struct tree *tree, const struct launcher *launcher, const struct hosts *hosts)
-{
-    static const struct writer_handler handler = {ignore_progress, on_announcer_failed};
-    struct proxy_arguments arguments = launcher_arguments(launcher, tree->settings, 1);
-    struct error error;
-    if (!open_reception(tree, launcher, &arguments, &error)) {
-        give_up_all(tree, hosts, &error);
-        return;
-    }
-    struct buf text = {0};
-    for (const struct host *host = hosts->items; host < hosts->items + hosts->count; host++) {
-        struct strlist words = {0};
-        arguments.ticket = host->node + 1;
-        add_proxy(&words, &(struct launch_request){tree->settings, host, 1, &arguments});
-        char *line = shell_line(&words);
-        buf_printf(&text, "HYDRA_LAUNCH: %s\n", line);
-        free(line);
-        strlist_free(&words);
-        expect_guests(launch_new(branch_new(tree, launcher, host, 1)), 1, false);
-    }
-    buf_add_text(&text, "HYDRA_LAUNCH_END\n");
-    if (!tree->announcer)
-        tree->announcer = writer_new(tree->loop, WRITE_STDOUT, &handler, tree);
-    writer_write(tree->announcer, NULL, &text);
-    buf_free(&text);
 }
 
 /* A starter for one host. */
@@ -368,10 +162,10 @@ static bool run_starter(struct launch *launch, struct error *error)
     if (!arguments.stdio)
         return fail(error, "the first attempt has failed");
     if (launcher_carrier(launcher, &tree->settings->launch) == MAY_CARRY_LINK) {
-        if (!open_reception(tree, launcher, &arguments, error))
+        if (!checkin_open(tree, launcher, &arguments, error))
             return false;
         arguments.ticket = branch->hosts.items[0].node + 1;
-        expect_guests(launch, 1, false);
+        checkin_expect(launch, 1, false);
     }
     struct launch_request request = {tree->settings, branch->hosts.items, 1, &arguments};
     struct launch_commands commands = {0};

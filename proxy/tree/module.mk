@@ -1,9 +1,10 @@
 libiolaus_a_SOURCES += \
 	pm/fanout.c pm/fanout.h \
 	proxy/tree/branch.c \
+	proxy/tree/checkin.c \
 	proxy/tree/greeting.c proxy/tree/greeting.h \
 	proxy/tree/internal.h \
-	proxy/tree/launch.c \
+	proxy/tree/launch.c proxy/tree/launch.h \
 	proxy/tree/reception.c proxy/tree/reception.h \
 	proxy/tree/starter.c proxy/tree/starter.h \
 	proxy/tree/tree.c proxy/tree/tree.h \

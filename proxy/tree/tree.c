@@ -1,7 +1,6 @@
 #include "launcher/userio.h"
 #include "pm/fanout.h"
-#include "proxy/tree/reception.h"
-#include "proxy/tree/starter.h"
+#include "proxy/tree/launch.h"
 
 #include <stdlib.h>
 
