@@ -223,7 +223,7 @@ static void on_exit_of(void *arg)
     DWORD code = START_FAILED;
     GetExitCodeProcess(process->handle, &code);
     struct exit_status status = {.code = code};
-    if (process->killed_by && code == (DWORD)(SIGNAL_EXIT_BASE + process->killed_by))
+    if (process->killed_by && code == SIGNAL_EXIT_BASE + (DWORD)process->killed_by)
         status = (struct exit_status){.signal = process->killed_by};
     stop_watching(process);
     if (process->exited)
