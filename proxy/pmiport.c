@@ -1,9 +1,6 @@
 /* Each rank gets a seat, whose id is its PMI_ID. A caller that names a free seat is handed to that
  * rank; any other is dropped, and the job goes on. */
-#define rank_attach_pmi rank_attach_pmi_as_declared /* until service.h has the greeting */
 #include "proxy/pmiport.h"
-#undef rank_attach_pmi
-bool rank_attach_pmi(struct member *member, struct stream *stream, struct reader greeting);
 
 #include "lib/loopback.h"
 #include "pm/bounds.h"

@@ -1,6 +1,5 @@
 #include "ui/requests/requests.h"
 
-#include "pm/job_private.h"
 #include "pm/names.h"
 #include "ui/requests/nameclient.h"
 #include "ui/requests/spawn.h"
