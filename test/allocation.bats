@@ -32,5 +32,5 @@ need_libslurm() {
 @test "when libslurm exits, mpiexec still says why" {
     need_libslurm
     run -255 --separate-stderr on_head env SLURM_CONF=/dev/null mpiexec -jobid 1 true
-    one_message 'libslurm gave up'
+    contains "$stderr" 'fatal: ' 'cannot look up Slurm job 1: libslurm gave up'
 }

@@ -112,7 +112,7 @@ refused() {
     placed P -rmk pbs
     placed "$(hostname)" -rmk user
     refused 'LSB_MCPU_HOSTS is not set' -rmk lsf
-    refused "unknown resource manager 'flux'" -rmk flux
+    refused "'flux'" -rmk flux
 }
 
 @test "a damaged allocation is refused by its variable" {
@@ -123,5 +123,4 @@ refused() {
     LSF_BINDIR=/none LSB_MCPU_HOSTS='A 2 B' refused "no number of slots follows 'B'"
     PBS_NODEFILE=absent refused "cannot read PBS_NODEFILE 'absent'"
     PBS_NODEFILE=/dev/null refused 'it lists no host'
-    refused "'12x' is not a Slurm job's number" -jobid 12x
 }

@@ -53,17 +53,6 @@ static const struct scheduler *find_scheduler(const char *rmk)
     return NULL;
 }
 
-static bool refuse_name(const char *rmk, struct error *error)
-{
-    struct strlist names = {0};
-    allocation_names(&names);
-    char *list = strlist_join(&names, ", ");
-    error_set(error, "unknown resource manager %s; -rmk takes %s", quote(rmk).text, list);
-    free(list);
-    strlist_free(&names);
-    return false;
-}
-
 static bool add_hosts(const struct scheduler *scheduler, struct cluster *cluster,
                       struct error *error)
 {
@@ -80,7 +69,8 @@ bool allocation_find(const char *rmk, struct allocation *allocation, struct clus
     *allocation = (struct allocation){0};
     const struct scheduler *scheduler = find_scheduler(rmk);
     if (!scheduler)
-        return !rmk || text_equal(rmk, NO_SCHEDULER) || refuse_name(rmk, error);
+        return !rmk || text_equal(rmk, NO_SCHEDULER) ||
+               fail(error, "unknown resource manager %s", quote(rmk).text);
     const char *missing = missing_variable(scheduler);
     if (missing)
         return !cluster ||
