@@ -141,7 +141,7 @@ debug() {
     done
     # LeakSanitizer cannot work under ptrace.
     ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 DEBUGINFOD_URLS='' \
-        run as_user gdb -batch -nx -iex 'set startup-with-shell off' "${commands[@]}" "${@:2}"
+        run as_user gdb -batch -nx "${commands[@]}" "${@:2}"
 }
 
 # Writes table.gdb, which prints MPIR_proctable.

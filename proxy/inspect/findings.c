@@ -30,7 +30,7 @@ static void put_rank_note(struct buf *out, const struct rank_note *note)
     put_u32(out, note->world);
     put_u32(out, note->rank);
     put_u32(out, note->pid);
-    put_u32(out, note->stage);
+    put_u32(out, note->progress);
     put_u32(out, note->usage.activity);
     put_u64(out, note->usage.cpu_ms);
     put_u64(out, note->usage.memory_bytes);
@@ -42,7 +42,7 @@ static void get_rank_note(struct reader *in, struct rank_note *note)
     note->world = get_u32(in);
     note->rank = get_below(in, MAX_RANKS);
     note->pid = get_u32(in);
-    note->stage = get_below(in, STAGE_LIMIT);
+    note->progress = get_below(in, PROGRESS_LIMIT);
     note->usage.activity = get_below(in, ACTIVITY_LIMIT);
     note->usage.cpu_ms = get_u64(in);
     note->usage.memory_bytes = get_u64(in);

@@ -5,20 +5,20 @@
 #include "proxy/inspect/stacks.h"
 
 /* How far a rank has come, as its proxy sees it. */
-enum stage {
-    STAGE_UNKNOWN,
-    STAGE_STARTING,
-    STAGE_BEFORE_INIT,
-    STAGE_RUNNING,
-    STAGE_IN_BARRIER,
-    STAGE_FINALIZED,
-    STAGE_LIMIT,
+enum progress {
+    PROGRESS_UNKNOWN,
+    PROGRESS_STARTING,
+    PROGRESS_BEFORE_INIT,
+    PROGRESS_RUNNING,
+    PROGRESS_IN_BARRIER,
+    PROGRESS_FINALIZED,
+    PROGRESS_LIMIT,
 };
 
 struct rank_note {
     uint32_t world, rank;
     uint32_t pid; /* 0 until it has started */
-    enum stage stage;
+    enum progress progress;
     struct usage usage;
     struct ranges cpus; /* empty if unbound */
 };

@@ -102,16 +102,16 @@ static bool is_alive(const struct member *member)
     return member->pid != 0 && !member->exited;
 }
 
-static enum stage stage_of(const struct member *member)
+static enum progress progress_of(const struct member *member)
 {
-    static const enum stage stages[] = {
-        [PHASE_BEFORE_INIT] = STAGE_BEFORE_INIT,
-        [PHASE_RUNNING] = STAGE_RUNNING,
-        [PHASE_FINALIZED] = STAGE_FINALIZED,
+    static const enum progress progresss[] = {
+        [PHASE_BEFORE_INIT] = PROGRESS_BEFORE_INIT,
+        [PHASE_RUNNING] = PROGRESS_RUNNING,
+        [PHASE_FINALIZED] = PROGRESS_FINALIZED,
     };
     if (member->pid == 0)
-        return STAGE_STARTING;
-    return member->barriers > 0 && !member->exited ? STAGE_IN_BARRIER : stages[member->phase];
+        return PROGRESS_STARTING;
+    return member->barriers > 0 && !member->exited ? PROGRESS_IN_BARRIER : by_phase[member->phase];
 }
 
 static void note_rank(const struct member *member, struct findings *findings)
@@ -120,7 +120,7 @@ static void note_rank(const struct member *member, struct findings *findings)
     note->world = member->world->spec.id;
     note->rank = member->rank;
     note->pid = member->pid;
-    note->stage = stage_of(member);
+    note->progress = progress_of(member);
     if (member->exited)
         note->usage.activity = ACTIVITY_EXITED;
     if (is_alive(member)) {

@@ -13,10 +13,10 @@ static struct rank_view view_of(const struct report *report, const struct world 
         [ACTIVITY_SLEEPING] = "sleeping",   [ACTIVITY_RUNNING] = "running",
         [ACTIVITY_DISK_WAIT] = "disk-wait", [ACTIVITY_STOPPED] = "stopped",
     };
-    static const char *const phases[STAGE_LIMIT] = {
-        [STAGE_UNKNOWN] = "unknown",         [STAGE_STARTING] = "starting",
-        [STAGE_BEFORE_INIT] = "before-init", [STAGE_RUNNING] = "running",
-        [STAGE_IN_BARRIER] = "barrier",      [STAGE_FINALIZED] = "finalized",
+    static const char *const phases[PROGRESS_LIMIT] = {
+        [PROGRESS_UNKNOWN] = "unknown",         [PROGRESS_STARTING] = "starting",
+        [PROGRESS_BEFORE_INIT] = "before-init", [PROGRESS_RUNNING] = "running",
+        [PROGRESS_IN_BARRIER] = "barrier",      [PROGRESS_FINALIZED] = "finalized",
     };
     static const struct rank_note nothing;
     const struct rank_note *note = report_rank(report, world->id, rank);
@@ -28,7 +28,7 @@ static struct rank_view view_of(const struct report *report, const struct world 
         .host = node ? node->name : NULL,
         .slurm_step = node ? node->slurm_step : NULL,
         .state = states[note->usage.activity],
-        .phase = phases[note->stage],
+        .phase = phases[note->progress],
         .argv = &world->sections[world_section_of(world, rank)].argv,
         .note = note,
         .is_alive = note->usage.activity > ACTIVITY_EXITED,
