@@ -104,7 +104,7 @@ static bool is_alive(const struct member *member)
 
 static enum progress progress_of(const struct member *member)
 {
-    static const enum progress progresss[] = {
+    static const enum progress by_phase[] = {
         [PHASE_BEFORE_INIT] = PROGRESS_BEFORE_INIT,
         [PHASE_RUNNING] = PROGRESS_RUNNING,
         [PHASE_FINALIZED] = PROGRESS_FINALIZED,
