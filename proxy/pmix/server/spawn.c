@@ -1,4 +1,5 @@
 /* PMIx_Spawn, as a request to mpiexec. */
+#include "lib/text.h"
 #include "proxy/pmix/server/server.h"
 #include "proxy/pmix/variables.h"
 
@@ -42,6 +43,19 @@ static void read_app(struct spawn_command *command, const pmix_app_t *app)
     add_info(command, app->info, app->ninfo);
 }
 
+/* Open MPI's parent will wait for these ranks. A preput pair tells mpiexec so, and one of them that
+ * exits before MPI_Init then ends the job. */
+static void note_parent_port(struct request *request, const struct strlist *variables)
+{
+    for (size_t i = 0; i < variables->count && request->preput.count == 0; i++) {
+        const char *port = skip_prefix(variables->items[i], "OMPI_PARENT_PORT=");
+        if (port) {
+            strlist_add(&request->preput, "PARENT_ROOT_PORT_NAME");
+            strlist_add(&request->preput, port);
+        }
+    }
+}
+
 static void *spawn_world(void *arg)
 {
     struct spawn *spawn = arg;
@@ -66,6 +80,7 @@ pmix_status_t on_spawn(const pmix_proc_t *caller, const pmix_info_t info[], size
     for (size_t i = 0; i < app_count; i++) {
         struct spawn_command *command = ARRAY_APPEND(request->commands, request->command_count);
         read_app(command, &apps[i]);
+        note_parent_port(request, &command->env);
         add_info(command, info, info_count);
         if (apps[i].cwd) {
             strlist_add(&command->info, "wdir");
