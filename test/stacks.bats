@@ -124,11 +124,13 @@ finds_the_skipper() {
 }
 
 @test "-stacks-on-timeout prints the tree before the job is ended" {
-    launch 124 -timeout 1 -stacks-on-timeout -n 3 stall 2:alone
-    matches "$stderr" "this is where the ranks are:
-ranks 0-2 \\(3\\)"
-    # On a crowded machine a rank may not have got that far.
-    ! ranks_ready 3 || contains "$stderr" wait_together "<== odd one out" wait_alone
+    local seconds
+    for seconds in 0.3 2 15; do # on a crowded machine, ranks take a while to get there
+        launch 124 -timeout "$seconds" -stacks-on-timeout -n 3 stall 2:alone
+        contains "$stderr" "this is where the ranks are"
+        [[ $stderr != *"ranks 0-1 (2)"*wait_together*wait_alone* ]] || break
+    done
+    contains "$stderr" "ranks 0-1 (2)" wait_together "rank 2 on $HOSTNAME   <== odd one out" wait_alone
 }
 
 # Runs gdb with a command for each argument up to `--`, and gdb's own arguments after it.

@@ -141,7 +141,11 @@ char *chore_complaint(const struct chore *chore)
         return xstrdup("no answer in time");
     struct strlist lines = {0};
     strlist_split(&lines, buf_text(&chore->errors), "\r\n");
-    char *text = lines.count > 0 ? strlist_join(&lines, " ") : xstrdup("it gave no reason");
+    struct buf text = {0};
+    for (size_t i = 0; i < lines.count; i++)
+        buf_printf(&text, "%s%s", i > 0 ? "; " : "", lines.items[i] + strspn(lines.items[i], " "));
+    if (lines.count == 0)
+        buf_add_text(&text, "it gave no reason");
     strlist_free(&lines);
-    return text;
+    return buf_release(&text);
 }

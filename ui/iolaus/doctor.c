@@ -87,7 +87,7 @@ static bool read_line(struct remarks *remarks, const char *host, const char *lin
     return sound;
 }
 
-/* When mpiexec fails, its own message has the cause and the cure. */
+/* When mpiexec fails, its own message has the cause. */
 static void read_results(struct remarks *remarks, const char *host, const struct chore *chore)
 {
     struct strlist lines = {0};
@@ -101,6 +101,10 @@ static void read_results(struct remarks *remarks, const char *host, const struct
     char *why = chore_complaint(chore);
     const char *bare = skip_prefix(why, "mpiexec: ");
     add_remark(remarks, host, VERDICT_FAIL, reached ? "checkup" : "reach", bare ? bare : why);
+    if (!reached)
+        add_remark(remarks, host, VERDICT_FAIL, "to mend",
+                   "the host must be up, let you in without a prompt (try `ssh HOST true`), and "
+                   "have Iolaus at the same path; `mpiexec -dry-run` shows the command");
     free(why);
 }
 
