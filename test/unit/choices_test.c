@@ -171,16 +171,18 @@ static void open_mpi_mappings_are_translated(void **state)
 static void ending_variables_reach_the_settings(void **state)
 {
     parse("a", NULL,
-          "IOLAUS_NODE_TIMEOUT=0.5 IOLAUS_KEEP_DETACHED=Yes IOLAUS_CONTAIN=pidns "
+          "IOLAUS_NODE_TIMEOUT=0.5 IOLAUS_CONTAIN=PIDNS "
           "IOLAUS_WARN_BEFORE=60:usr2 IOLAUS_EXIT_STATUS=hydra IOLAUS_STACKS_ON_TIMEOUT=1 "
           "IOLAUS_TIMEOUT= MPIEXEC_TIMEOUT=0.0001 I_MPI_JOB_TIMEOUT=5");
     assert_int_equal(settings->ending.node_timeout_ms, 500);
-    assert_true(settings->ending.keep_detached && settings->ending.contain_pidns);
+    assert_true(settings->ending.contain_pidns);
     assert_true(chosen.plan.hydra_status && chosen.plan.stacks_on_timeout);
     assert_int_equal(chosen.warn_before_ms, 60000);
     assert_int_equal(chosen.plan.warn_signal, SIGNAL_USR2);
     assert_int_equal(chosen.plan.timeout_ms, 1);
-    parse("-warn-before 5 -timeout -1 -contain none a", NULL, "IOLAUS_CONTAIN=pidns");
+    parse("-warn-before 5 -timeout -1 -contain none a", NULL,
+          "IOLAUS_CONTAIN=pidns IOLAUS_KEEP_DETACHED=Yes");
+    assert_true(settings->ending.keep_detached);
     assert_int_equal(chosen.plan.warn_signal, SIGNAL_USR1);
     assert_int_equal(chosen.plan.timeout_ms, 0);
     assert_false(settings->ending.contain_pidns);
@@ -271,6 +273,7 @@ static void mistakes_are_named(void **state)
         {"-map-by ppr:2:socket a", "", "only as ppr:COUNT:node"},
         {"-map-by socket:PE=2 -bind-to numa a", "", "binds to core or hwthread"},
         {"-iface lo -enable-hostname-propagation a", "", "drop one"},
+        {"-keep-detached a", "IOLAUS_CONTAIN=pidns", "drop one"},
         {"-localonly -nolocal a", "", "leave no host"},
         {"a", "HYDRA_DEBUG=2", "HYDRA_DEBUG needs one of 1, 0, yes"},
         {"a", "MPIEXEC_TIMEOUT=1m", "MPIEXEC_TIMEOUT needs seconds"},

@@ -154,6 +154,8 @@ static bool settle(struct choices *choices, struct error *error)
                     "-iface and host name propagation both choose MPICH's address; drop one");
     settings->hostname_propagation =
         choices->hostname_propagation != CHOSEN_OFF && !settings->launch.interface;
+    if (settings->ending.keep_detached && settings->ending.contain_pidns)
+        return fail(error, "-keep-detached cannot spare what -contain pidns holds; drop one");
     settle_hosts(choices);
     settle_label(choices);
     if (choices->global.local_only && choices->skip_launch_node)

@@ -23,7 +23,7 @@ static const struct option programs[] = {
      set_text, IN_SECTION(search_path)},
     {"gpath", "DIRS", "look for every program there before PATH",
      set_text, CHOICE(global.section.search_path)},
-    {"configfile", "FILE", "read more options and programs from a file",
+    {"configfile app", "FILE", "read more options and programs from a file",
      set_nothing, .action = ACTION_CONFIG, .variables = "HYDRA_CONFIG_FILE", .common = true},
     {0},
 };
@@ -84,7 +84,7 @@ static const struct option output[] = {
      set_label, SETTING(output.label), .implied = RANK_LABEL, .common = true},
     {"prepend-pattern", "PATTERN", "start each line with this: %r is the rank, %h the host",
      set_label, SETTING(output.label)},
-    {"prepend-timestamp timestamp-output", NULL, "start each line with the time of day",
+    {"prepend-timestamp timestamp-output", NULL, "start each line with the date and time",
      set_flag, CHOICE(timestamps)},
     {"outfile-pattern outfile", "PATTERN", "write the ranks' stdout to files, like out.%r",
      set_file_pattern, SETTING(output.stdout_file), .common = true},
