@@ -27,6 +27,9 @@ need_cluster() { [[ -e $TESTBED_DIR/ready ]] || lacking "a cluster: $(tail -n 1 
 on_head() { "$TESTBED" run "$@"; }
 on_node() { "$TESTBED" on "$@"; }
 
+# The start of a command with which a script on one node runs a command on another, with no shell.
+hop() { echo "nsenter --target $$ --mount $TESTBED on"; }
+
 # pids_on NODE NAME: the tagged processes of that name on that node. It fails if there is none.
 pids_on() {
     local pid found=1

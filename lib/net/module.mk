@@ -12,8 +12,8 @@ libiolaus_a_SOURCES += \
 	lib/net/system.h
 
 if LINUX
-libiolaus_a_SOURCES += lib/net/linux.c lib/net/munge.c
+libiolaus_a_SOURCES += lib/net/linux/system.c lib/net/linux/munge.c
 unit_tests += test/unit/call_test test/unit/link_test
 else
-libiolaus_a_SOURCES += lib/net/windows.c
+libiolaus_a_SOURCES += lib/net/windows/system.c
 endif

@@ -164,7 +164,7 @@ static bool open_port(struct reception *reception, struct event_base *loop,
     if (ok && iface && own.count == 0)
         ok = fail(error, "-iface %s: %s has no such interface with an address; see `ip address`",
                   iface, reception->host_name);
-    const char *only = ok && iface && !localhost ? own.items[0] : NULL;
+    const char *only = own.count > 0 && iface && !localhost ? own.items[0] : NULL;
     const char *given = localhost ? localhost : only;
     if (!given)
         offer_addresses(&own, &offered);

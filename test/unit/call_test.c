@@ -246,7 +246,7 @@ static void a_recorded_call_is_no_use(void **state)
         event_base_loop(scene->loop, EVLOOP_NONBLOCK);
     }
     assert_int_equal(scene->answer, ANSWER_ACCEPTED);
-    assert_null(memmem(record.data, record.length, scene->secret->seed.bytes, KEY_SIZE));
+    assert_null(memmem(buf_text(&record), record.length, scene->secret->seed.bytes, KEY_SIZE));
 
     int again = connect_raw(scene);
     assert_int_equal(write(again, record.data, record.length), record.length);
