@@ -126,11 +126,22 @@ static void on_finalize(struct pmi_session *session, const struct pmi_message *m
     end_reply(accept_request(session, message));
 }
 
+/* The code in "application called MPI_Abort(MPI_COMM_WORLD, 7) - process 1", or NULL. */
+static char *code_in_text(const char *text)
+{
+    const char *call = text ? strstr(text, "called MPI_Abort(") : NULL;
+    const char *comma = call ? strstr(call, ", ") : NULL;
+    return comma ? xstrndup(comma + 2, strcspn(comma + 2, ")")) : NULL;
+}
+
+/* PMI-2 has no place for the program's code: MPICH's client sends -1, and Slurm's none. */
 static void on_abort(struct pmi_session *session, const struct pmi_message *message)
 {
-    const char *text = pmi_field(message, "msg");
-    session_abort(session, pmi_field(message, "exitcode"),
-                  text ? text : pmi_field(message, "message"));
+    const char *slurms = pmi_field(message, "msg");
+    const char *text = slurms ? slurms : pmi_field(message, "message");
+    char *code = code_in_text(text);
+    session_abort(session, code ? code : pmi_field(message, "exitcode"), text);
+    free(code);
 }
 
 static void on_job_getid(struct pmi_session *session, const struct pmi_message *message)

@@ -1,4 +1,4 @@
-/* spawn [-rounds N] [[KEY=VALUE]... COUNT PROGRAM [ARGUMENT]... [: ...]]
+/* spawn [-rounds N] [[KEY=VALUE]... COUNT PROGRAM [ARGUMENT]... [+ ...]]
  *
  * Spawns the programs, with those info keys, and prints "spawned N" or "spawn failed". The children
  * have to be this program in the end. Each prints who it is, and may spawn in its turn. */
@@ -28,7 +28,7 @@ static void read_commands(char **words, struct commands *commands)
         commands->sizes[i] = (int)strtol(*words++, NULL, 10);
         commands->programs[i] = *words++;
         commands->arguments[i] = words;
-        while (*words && strcmp(*words, ":") != 0)
+        while (*words && strcmp(*words, "+") != 0)
             words++;
         if (*words)
             *words++ = NULL;

@@ -300,7 +300,7 @@ static void test_openings(void **state)
     rig_close(&rig);
 }
 
-static void test_abort_with_lines_of_text(void **state)
+static void test_aborts(void **state)
 {
     struct rig rig;
     rig_open(&rig, (struct variant){0});
@@ -308,6 +308,11 @@ static void test_abort_with_lines_of_text(void **state)
     assert_string_equal(rig.report.data, "abort -3 error stack:");
     say2(&rig, 1, "cmd=abort;isworld=TRUE;msg=why;");
     assert_string_equal(rig.report.data, "abort 1 why");
+    rig_close(&rig);
+
+    rig_open(&rig, (struct variant){0});
+    say2(&rig, 0, "cmd=abort;exitcode=-1;message=called MPI_Abort(comm=0x84, 7) - process 0;");
+    assert_non_null(skip_prefix(rig.report.data, "abort 7 called"));
     rig_close(&rig);
 }
 
@@ -466,7 +471,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_pmi1_start_up), cmocka_unit_test(test_group_barriers_overtake),
         cmocka_unit_test(test_pmi1_names),    cmocka_unit_test(test_pmi1_spawn),
-        cmocka_unit_test(test_openings),      cmocka_unit_test(test_abort_with_lines_of_text),
+        cmocka_unit_test(test_openings),      cmocka_unit_test(test_aborts),
         cmocka_unit_test(test_pmi2_dialects), cmocka_unit_test(test_pmi2_threads),
         cmocka_unit_test(test_pmi2_spawn),    cmocka_unit_test(test_faults),
         cmocka_unit_test(test_mutations),
