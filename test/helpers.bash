@@ -104,8 +104,7 @@ one_message() {
 
 # launch STATUS ARGUMENT...: runs mpiexec, which must return that status and leave nothing.
 launch() {
-    run --separate-stderr as_user mpiexec "${@:2}"
-    ((status == $1)) || fail "mpiexec returned $status, not $1" || return
+    run "-$1" --separate-stderr as_user mpiexec "${@:2}" || return
     none_left || fail "mpiexec returned before all its processes had ended"
 }
 

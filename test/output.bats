@@ -1,0 +1,164 @@
+# The ranks' stdout and stderr, on their way to readers of every kind.
+
+load helpers
+
+# Starts a job whose stdout is a pipe that the test holds open as $READER, and need not read.
+start_into_pipe() {
+    mkfifo pipe
+    start_job sh -c 'exec "$@" >pipe' - "$@"
+    exec {READER}<pipe
+}
+
+bytes_written() { awk '$1 == "wchar:" { print $2 }' "/proc/$1/io"; }
+
+is_held_up() {
+    local before
+    before=$(bytes_written "$1")
+    sleep 0.2
+    ((before > 0 && before == $(bytes_written "$1"))) && in_state S "$1"
+}
+
+@test "stdout and stderr stay apart, and -l labels both" {
+    launch 0 -l -n 2 rank say=out warn=err
+    same "$(sorted)" $'[0] out\n[1] out'
+    same "$(sort <<<"$stderr")" $'[0] err\n[1] err'
+}
+
+@test "lines of many ranks are never torn, and each rank's keep their order" {
+    # seq writes in blocks, which end in the middle of lines.
+    mpiexec -l -n 6 sh -c 'seq -f "$PMI_RANK %g $(printf %070d 0)" 10000' | cat >all
+    run awk '$1 != "[" $2 "]" || $3 != ++seen[$2] || length($4) != 70 || NF != 4 { bad++ }
+             END { print NR, bad + 0 }' all
+    same "$output" "60000 0"
+}
+
+@test "nor are they torn when both streams share a pipe" {
+    mpiexec -n 4 sh -c 'seq -f "%g $(printf %0200d 0)" 5000 >&$((PMI_RANK % 2 + 1))' 2>&1 | cat >all
+    run awk 'NF != 2 || length($2) != 200 { bad++ } END { print NR, bad + 0 }' all
+    same "$output" "20000 0"
+}
+
+@test "a prompt shows without its newline, and its line gets one label" {
+    start_job mpiexec -l sh -c 'printf "name? "; rank await=go say=done'
+    wait_for grep -qF '[0] name? ' job.out
+    touch go
+    finish_job
+    same "$output" '[0] name? done'
+}
+
+@test "labelled lines with no newline at their end do not run together" {
+    launch 0 -l -n 2 printf last
+    same "$(sorted)" $'[0] last\n[1] last'
+}
+
+@test "binary bytes pass unchanged, as does a very long line" {
+    { head -c 3000000 /dev/urandom && head -c 5000000 /dev/zero; } >data
+    mpiexec cat data | cmp - data
+    mpiexec sh -c 'cat data >&2' 2>copy
+    cmp copy data
+}
+
+@test "output goes after what a file already holds" {
+    { echo before && mpiexec echo job && echo after; } >log
+    mpiexec echo appended >>log
+    same "$(<log)" $'before\njob\nafter\nappended'
+}
+
+@test "a rank's last words come out before our message" {
+    local round
+    for ((round = 0; round < 10; round++)); do
+        run -137 mpiexec -n 3 sh -c '[ $PMI_RANK = 1 ] || exec rank wait
+            seq 20000; echo last words >&2; kill -KILL $$'
+        same "${#lines[@]}" 20002
+        matches "${lines[-1]}" '^mpiexec: .*rank 1'
+    done
+}
+
+@test "our message starts a line of its own" {
+    launch 137 sh -c 'printf unfinished >&2; kill -KILL $$'
+    one_message "rank 0"
+}
+
+@test "a slow reader holds the ranks up, and then gets everything" {
+    local rank
+    start_into_pipe mpiexec -n 2 sh -c 'rank ready; exec head -c 100000000 /dev/zero'
+    wait_for ranks_ready 2
+    for rank in "$(rank_pid 0)" "$(rank_pid 1)"; do
+        wait_for is_held_up "$rank"
+        (($(bytes_written "$rank") < 4000000))
+    done
+    same "$(wc -c <&"$READER")" 200000000
+    finish_job
+    same "$status" 0
+}
+
+@test "after a normal end, output waits for its reader" {
+    start_into_pipe mpiexec -linger 0 sh -c 'head -c 100000 /dev/zero; rank ready'
+    wait_for ranks_ready 1
+    sleep 2.5 # longer than a signalled job would wait
+    same "$(wc -c <&"$READER")" 100000
+    finish_job
+    same "$status" 0
+}
+
+@test "a stalled reader delays neither a teardown nor, for long, the return" {
+    local rank
+    start_into_pipe mpiexec -n 2 sh -c 'rank ready; exec yes'
+    wait_for ranks_ready 2
+    rank=$(rank_pid 0)
+    wait_for is_held_up "$rank"
+    signal TERM "$JOB"
+    finish_job
+    same "$status" 143
+    none_left
+}
+
+@test "with a stalled reader, a failure still ends the other ranks, and mpiexec returns" {
+    local rank
+    start_into_pipe mpiexec -n 2 sh -c 'rank ready; exec yes'
+    wait_for ranks_ready 2
+    rank=$(rank_pid 0)
+    wait_for is_held_up "$rank"
+    signal KILL "$(rank_pid 1)"
+    EVENT_DEADLINE=8 wait_for is_gone "$rank"
+    finish_job
+    same "$status" 137
+    contains "$stderr" "rank 1" SIGKILL dropped
+}
+
+@test "a reader that goes away ends the job with a failure" {
+    start_into_pipe mpiexec -n 2 sh -c 'trap "" PIPE; while :; do echo more; done'
+    same "$(head -n 1 <&"$READER")" more
+    exec {READER}<&-
+    finish_job
+    ((status != 0))
+    none_left
+}
+
+@test "a full disk ends the job with a failure, and is named" {
+    run -255 --separate-stderr sh -c 'mpiexec -n 2 rank say=word wait >/dev/full'
+    one_message "No space left on device"
+    none_left
+}
+
+@test "output that is lost after the ranks have ended is a failure too" {
+    run -255 --separate-stderr sh -c 'mpiexec echo word >/dev/full'
+    one_message "No space left on device"
+}
+
+@test "a job with no stdout or stderr at all still runs" {
+    run -3 sh -c 'mpiexec -n 2 rank ready 1:exit=3 >&- 2>&-'
+    ranks_ready 2
+}
+
+@test "a pipe that another program made non-blocking loses nothing" {
+    mkfifo pipe
+    start_job sh -c 'exec >pipe; dd if=/dev/null oflag=nonblock status=none
+        exec mpiexec sh -c "rank ready; exec head -c 30000000 /dev/zero"'
+    exec {READER}<pipe
+    wait_for ranks_ready 1
+    wait_for is_held_up "$(rank_pid 0)"
+    same "$(wc -c <&"$READER")" 30000000
+    finish_job
+    same "$status" 0
+}
