@@ -107,3 +107,8 @@ void interrupts_follow_parent(const char *name)
 void suspend_self(void)
 {
 }
+
+/* It is for MPICH's singletons, which Windows lacks. */
+void end_parent(void)
+{
+}

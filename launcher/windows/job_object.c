@@ -71,7 +71,7 @@ bool pids_contain(const struct pids *pids, DWORD pid)
 
 HANDLE job_object_open_member(HANDLE job, DWORD pid, DWORD access)
 {
-    HANDLE process = OpenProcess(access | PROCESS_QUERY_LIMITED_INFORMATION, FALSE, pid);
+    HANDLE process = OpenProcess(access | PROCESS_QUERY_INFORMATION, FALSE, pid);
     BOOL member;
     if (process && IsProcessInJob(process, job, &member) && member)
         return process;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    EXIT_PATIENCE_MS = 5000, /* for the proxy to exit, and again for what we then kill */
+    EXIT_PATIENCE_MS = 5000, /* the proxy has only its memory to free by then */
     POLL_MS = 5,
 };
 
@@ -82,7 +82,7 @@ struct exit_status root_proxy_finish(struct root_proxy *root)
         status = (struct exit_status){.code = code};
 
     TerminateJobObject(root->job, START_FAILED);
-    uint64_t deadline = os_now_ms() + EXIT_PATIENCE_MS;
+    uint64_t deadline = os_now_ms() + UNKILLABLE_MS;
     while (!job_object_is_empty(root->job) && os_now_ms() < deadline)
         Sleep(POLL_MS);
     CloseHandle(root->process);
