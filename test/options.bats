@@ -119,6 +119,15 @@ refused() {
     one_message "unable to change wdir to $SCRATCH/link/nowhere"
 }
 
+@test "only an absolute -wdir helps when the current directory is gone" {
+    mkdir gone
+    cd gone
+    rmdir ../gone
+    refused "cannot tell the current directory" -wdir / true : true
+    launch 0 -wdir / pwd
+    same "$output" /
+}
+
 @test "-path and -gpath are searched before PATH" {
     mkdir own global
     printf '#!/bin/sh\necho "$PMI_RANK own"\n' >own/true
@@ -192,12 +201,13 @@ refused() {
     same "$output" fd,
 }
 
-@test "-v and -profile report, and leave stdout to the ranks" {
+@test "-v reports on stderr, and -profile counts the PMI requests of every host" {
     HYDRA_DEBUG=1 launch 0 -n 2 rank 0:say=x
     same "$output" x
     contains "$stderr" "2 ranks"
-    launch 0 -profile pmi-client 'cmd=init pmi_version=1 pmi_subversion=1' cmd=finalize
-    matches "$stderr" 'PMI.* 2|2 PMI'
+    launch 0 -profile -launcher fork -hosts A,B \
+        pmi-client 'cmd=init pmi_version=1 pmi_subversion=1' cmd=finalize
+    contains "$output" "Number of PMI calls seen by the server: 4"
 }
 
 @test "-print-all-exitcodes lists wait statuses by host" {

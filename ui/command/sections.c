@@ -61,12 +61,23 @@ static bool check_size(const struct section *global, size_t sections, struct err
                 sections, MAX_COPIED_BYTES >> 20);
 }
 
+static bool needs_current_directory(const struct choices *choices)
+{
+    for (size_t i = 0; i < choices->section_count; i++) {
+        const char *own = choices->sections[i].section.directory;
+        const char *directory = own ? own : choices->global.section.directory;
+        if (!directory || !os_path_is_absolute(directory))
+            return true;
+    }
+    return false;
+}
+
 bool plan_sections(struct choices *choices, struct error *error)
 {
     struct plan *plan = &choices->plan;
     const struct section *global = &choices->global.section;
-    char *here = NULL;
-    if (!choices->hybrid_hosts && !(here = os_current_directory(error)))
+    char *here = choices->hybrid_hosts ? NULL : os_current_directory(error);
+    if (!here && !choices->hybrid_hosts && needs_current_directory(choices))
         return false;
 
     merge(&plan->spawn_defaults, &(struct section_choices){0}, global, here);
