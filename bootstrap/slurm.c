@@ -17,10 +17,10 @@ enum {
 static const char step_options[] = "--ntasks-per-node=1 --overlap --mpi=none --cpu-bind=none "
                                    "--export=ALL --input=all --kill-on-bad-exit=0 --wait=0";
 
-/* Those with a value stand for options that some versions of srun would refuse. The others are
+/* The first stands for an option that srun refuses before 23.11. The others are
  * what the user may have set for steps of ranks, and would not fit a step of proxies. */
 static const char step_variables[] =
-    "SLURM_EXTERNAL_LAUNCHER=1 SLURM_WHOLE=1 SLURM_EXACT SLURM_EXCLUSIVE SLURM_HOSTFILE "
+    "SLURM_EXTERNAL_LAUNCHER=1 SRUN_CPUS_PER_TASK SLURM_EXACT SLURM_EXCLUSIVE SLURM_HOSTFILE "
     "SLURM_DISTRIBUTION SLURM_LABELIO SLURM_NTASKS_PER_GPU SLURM_GPUS_PER_TASK SLURM_GPU_BIND "
     "SLURM_STDOUTMODE SLURM_STDERRMODE SRUN_OUTPUT SRUN_ERROR";
 
@@ -117,7 +117,9 @@ static bool reports_failure(const char *line)
 
 const struct launcher slurm_launcher = {
     .name = "slurm",
-    .node_variables = (const char *const[]){"SLURM_*", "SLURMD_*", "SBATCH_*", NULL},
+    .node_variables = (const char *const[]){"SLURM_*", "SLURMD_*", "SBATCH_*",
+                                            "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                            "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK", NULL},
     .starts_local_host = true,
     .carrier = CARRIES_SECRET,
     .commands = slurm_commands,

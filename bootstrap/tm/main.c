@@ -5,6 +5,7 @@
  * It is a program of its own because every call of that library may block. */
 #include "bootstrap/launcher.h"
 #include "bootstrap/tm/library.h"
+#include "launcher/interrupts.h"
 #include "lib/os.h"
 #include "lib/signals.h"
 #include "lib/text.h"
@@ -194,6 +195,7 @@ static int run(struct step *step, int argc, char **argv, struct error *error)
 int program_main(int argc, char **argv)
 {
     alloc_init("iolaus-tm");
+    interrupts_hold(); /* qdel signals every process, and we are needed until the proxies end */
     struct step step = {0};
     struct error error = {""};
     int status = run(&step, argc, argv, &error);

@@ -37,8 +37,10 @@ static bool on_early_frame(void *launch, uint8_t type, struct reader *body)
 static void on_early_loss(void *arg, enum link_loss how)
 {
     struct launch *launch = arg;
-    checkin_forget(launch);
-    launch_fail(launch, "it called, and was then lost");
+    struct error error;
+    error_set(&error, "the proxy on %s has called, and was then lost",
+              launch->branch->hosts.items[0].name);
+    launch_fail(launch, error.text);
 }
 
 static void on_arrived(struct guest *guest, struct link *link, const char *contact)

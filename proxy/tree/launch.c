@@ -15,16 +15,23 @@ static uint64_t time_limit(const struct tree *tree)
     return tree->is_root ? limit : limit / 2 < INNER_LIMIT_MS ? limit / 2 : INNER_LIMIT_MS;
 }
 
-static void name_awaited(const struct launch *launch, struct buf *out)
+/* Names what any branch of the starter awaits, since one bad node can hold up all of srun's. */
+static void name_awaited(const struct launch *failed, struct buf *out)
 {
-    size_t named = 0;
-    for (size_t i = 0; i < launch->guest_count && named < HOSTS_NAMED; i++)
-        if (launch->guests[i].host)
-            buf_printf(out, "%s%s", named++ ? ", " : "", launch->guests[i].host->name);
-    if (named == 0)
-        buf_add_text(out, launch->branch->hosts.items[0].name);
-    else if (launch->awaited > named)
-        buf_printf(out, " and %zu more", launch->awaited - named);
+    const struct tree *tree = failed->branch->tree;
+    const struct starter *starter = failed->branch->starter;
+    size_t count = 0;
+    for (size_t b = 0; starter && b < tree->branch_count; b++) {
+        const struct launch *launch = tree->branches[b]->launch;
+        for (size_t i = 0; launch && launch->branch->starter == starter && i < launch->guest_count;
+             i++)
+            if (launch->guests[i].host && count++ < HOSTS_NAMED)
+                buf_printf(out, "%s%s", count > 1 ? ", " : "", launch->guests[i].host->name);
+    }
+    if (count == 0)
+        buf_add_text(out, failed->branch->hosts.items[0].name);
+    else if (count > HOSTS_NAMED)
+        buf_printf(out, " and %zu more", count - HOSTS_NAMED);
 }
 
 void launch_fail(struct launch *launch, const char *cause)

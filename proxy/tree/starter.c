@@ -72,7 +72,7 @@ void starter_hear(struct starter *starter, const char *line)
     char *text = text_printable(line);
     if (matters(starter, line) && starter->relayed++ < RELAYED_LINES) {
         const char *rest = skip_prefix(text, "mpiexec: ");
-        buf_printf(&starter->to_relay, "%s%s", starter->to_relay.length ? "\n" : "",
+        buf_printf(&starter->to_relay, "%s%s", starter->to_relay.length ? "\n  " : "",
                    rest ? rest : text);
         timer_soon(starter->relay);
     }
