@@ -42,6 +42,7 @@ include ui/command/module.mk
 include ui/iolaus/module.mk
 include ui/requests/module.mk
 include test/module.mk
+include test/sim/module.mk
 include bench/module.mk
 
 link_names = mpiexec mpirun mpiexec.hydra

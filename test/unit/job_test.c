@@ -1,0 +1,224 @@
+/* pm/job and pm/node together, over simulated links that deliver in seeded, random orders. */
+#include "pm/pattern.h"
+#include "test/sim/sim.h"
+
+#include "test/unit/unit.h"
+
+#include <string.h>
+
+static const struct exit_status success = {0};
+
+static void count_release(void *released, struct reader data)
+{
+    ++*(uint32_t *)released;
+}
+
+static void enter(struct member *member, const struct group *group, uint32_t *released)
+{
+    assert_true(member_barrier(
+        member, &(struct arrival){.group = group, .released = count_release, .arg = released}));
+}
+
+static struct sim *started(uint32_t nodes, uint32_t used, uint32_t each)
+{
+    struct sim *sim = sim_new(nodes, used, each, 2);
+    sim_start(sim);
+    return sim;
+}
+
+static void assert_ending(struct sim *sim, uint32_t code, const char *text)
+{
+    sim_run(sim);
+    assert_int_not_equal(job_ending(sim->job), ENDING_NOT_YET);
+    assert_int_equal(job_exit_code(sim->job, 0xff), code);
+    if (text)
+        assert_string_equal(job_cause(sim->job)->text, text);
+    sim_free(sim);
+}
+
+static void every_rank_sees_every_pair_in_any_tree(void **state)
+{
+    for (uint64_t round = 1; round <= 60; round++) {
+        uint64_t seed = round;
+        uint32_t nodes = 1 + random_below(&seed, 20), each = 1 + random_below(&seed, 3);
+        uint32_t size = nodes * each, released = 0;
+        struct sim *sim = sim_new(nodes, nodes, each, 1 + random_below(&seed, 4));
+        sim->seed = seed;
+        for (uint32_t node = 0; node < nodes; node++)
+            if (random_below(&seed, 4) == 0)
+                ranges_add(&sim->firewalled, node, node + 1);
+        sim_start(sim);
+        assert_null(job_describe_launch(sim->job));
+
+        char key[16];
+        for (uint32_t rank = 0; rank < size; rank++) {
+            snprintf(key, sizeof key, "%u", rank);
+            assert_int_equal(released, 0);
+            assert_true(member_put(sim_member(sim, 0, rank), key, key));
+            enter(sim_member(sim, 0, rank), NULL, &released);
+            if (random_below(&seed, 2))
+                sim_run(sim);
+        }
+        sim_run(sim);
+        assert_int_equal(released, size);
+        for (uint32_t rank = 0; rank < size; rank++) {
+            snprintf(key, sizeof key, "%u", random_below(&seed, size));
+            assert_string_equal(member_get(sim_member(sim, 0, rank), key), key);
+            member_exited(sim_member(sim, 0, rank), success, false);
+        }
+        assert_ending(sim, 0, NULL);
+    }
+}
+
+static void barriers_of_one_group_complete_in_turn(void **state)
+{
+    struct sim *sim = started(6, 6, 1);
+    struct group group = {0};
+    group_add(&group, 0, 1, 2);
+    group_add(&group, 0, 5, 6);
+    uint32_t first = 0, second = 0, all = 0;
+    assert_true(member_put(sim_member(sim, 0, 1), "key", "value"));
+    enter(sim_member(sim, 0, 1), &group, &first);
+    enter(sim_member(sim, 0, 1), &group, &second);
+    enter(sim_member(sim, 0, 5), &group, &first);
+    sim_run(sim);
+    assert_int_equal(first, 2);
+    assert_int_equal(second, 0);
+    assert_string_equal(member_get(sim_member(sim, 0, 5), "key"), "value");
+    assert_false(member_barrier(sim_member(sim, 0, 0), &(struct arrival){.group = &group}));
+
+    for (uint32_t rank = 0; rank < 6; rank++)
+        enter(sim_member(sim, 0, rank), NULL, &all);
+    sim_run(sim);
+    assert_string_equal(member_get(sim_member(sim, 0, 3), "key"), "value");
+
+    member_exited(sim_member(sim, 0, 5), success, false);
+    group_free(&group);
+    assert_ending(sim, 1,
+                  "rank 5 (./app, pid 1005 on n5) exited with status 0, and other ranks wait for "
+                  "it in a barrier");
+}
+
+static void a_barrier_after_an_exit_names_the_rank(void **state)
+{
+    struct sim *sim = started(4, 4, 1);
+    uint32_t released = 0;
+    member_init(sim_member(sim, 0, 3));
+    member_finalize(sim_member(sim, 0, 3));
+    member_exited(sim_member(sim, 0, 3), (struct exit_status){.code = 4}, false);
+    sim_run(sim);
+    assert_int_equal(job_ending(sim->job), ENDING_NOT_YET);
+    enter(sim_member(sim, 0, 0), NULL, &released);
+    assert_ending(sim, 4,
+                  "rank 3 (./app, pid 1003 on n3) exited with status 4, and other ranks wait for "
+                  "it in a barrier");
+}
+
+static void an_exit_before_init_counts_in_either_order(void **state)
+{
+    for (int exit_first = 0; exit_first <= 1; exit_first++) {
+        struct sim *sim = started(3, 3, 2);
+        for (int step = 0; step <= 1; step++) {
+            assert_int_equal(job_ending(sim->job), ENDING_NOT_YET);
+            if (step != exit_first)
+                member_exited(sim_member(sim, 0, 4), success, false);
+            else
+                member_init(sim_member(sim, 0, 0));
+            sim_run(sim);
+        }
+        assert_ending(sim, 1,
+                      "rank 4 (./app, pid 1004 on n2) exited with status 0 before MPI_Init, where "
+                      "other ranks wait for it");
+    }
+}
+
+static void an_abort_carries_its_code_but_never_as_success(void **state)
+{
+    static const struct {
+        int32_t code;
+        uint32_t status, hydra_status;
+    } cases[] = {{7, 7, 7}, {-1, 255, 255}, {0, 0, 0}, {256, 1, 0}};
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        struct sim *sim = started(2, 2, 2);
+        sim->plan.hydra_status = i % 2;
+        member_abort(sim_member(sim, 0, 3), cases[i / 2].code, NULL);
+        assert_ending(sim, i % 2 ? cases[i / 2].hydra_status : cases[i / 2].status, NULL);
+    }
+}
+
+static void only_a_failure_or_a_second_ctrl_c_hurries_a_request(void **state)
+{
+    struct sim *sim = started(2, 2, 1);
+    job_interrupt(sim->job, SIGNAL_INT, "n0");
+    job_interrupt(sim->job, SIGNAL_INT, NULL);
+    job_fail(sim->job, 128 + SIGNAL_PIPE, "the reader left");
+    sim_run(sim);
+    assert_int_equal(job_ending(sim->job), ENDING_REQUEST);
+    job_fail(sim->job, EXIT_OUR_ERROR, "a proxy was killed");
+    assert_int_equal(job_ending(sim->job), ENDING_FAILURE);
+    job_interrupt(sim->job, SIGNAL_INT, NULL);
+    assert_int_equal(job_ending(sim->job), ENDING_KILL);
+    assert_ending(sim, 128 + SIGNAL_INT, NULL);
+}
+
+static void keep_reply(void *arg, bool ok, const char *text)
+{
+    buf_printf(arg, "%s: %s", ok ? "ok" : "error", text);
+}
+
+static char *spawn(struct sim *sim, uint32_t first_node, uint32_t nodes)
+{
+    struct buf reply = {0};
+    member_request(sim_member(sim, 0, 1), &(struct request){.kind = REQUEST_SPAWN}, keep_reply,
+                   &reply);
+    sim_run(sim);
+    struct world world = sim_world(first_node, nodes, 1);
+    job_spawn(sim->job, sim->last_ticket, &world);
+    sim_run(sim);
+    return buf_release(&reply);
+}
+
+static void a_spawn_onto_a_dead_node_fails_alone(void **state)
+{
+    struct sim *sim = started(5, 2, 1);
+    ranges_add(&sim->unreachable, 4, 5);
+    assert_owned_text(spawn(sim, 1, 4), "error: no route to host");
+    assert_null(job_world(sim->job, 1));
+    assert_int_equal(job_cause(sim->job)->kind, CAUSE_NONE);
+
+    assert_owned_text(spawn(sim, 1, 3), "ok: iolaus-0123456789abcdef-2");
+    assert_int_equal(job_load(sim->job, 1), 2);
+    for (uint32_t rank = 0; rank < 2; rank++)
+        member_exited(sim_member(sim, 0, rank), success, false);
+    for (uint32_t rank = 0; rank < 3; rank++)
+        member_exited(sim_member(sim, 2, rank), (struct exit_status){.code = rank == 2 ? 3 : 0},
+                      false);
+    assert_ending(sim, 3, "rank 2 of spawn 2 (./app, pid 1002 on n3) exited with status 3");
+}
+
+static void patterns_expand_and_are_checked(void **state)
+{
+    struct buf text = {0};
+    struct error error;
+    pattern_expand("%r.%g.%p.%h.%t.%T.%%r", &(struct pattern_values){1, 2, 3, "%r", 4, "noon"},
+                   &text);
+    assert_owned_text(buf_release(&text), "1.2.3.%r.4.noon.%r");
+    assert_true(pattern_check("%%s", &error));
+    assert_false(pattern_check("%s", &error));
+    assert_false(pattern_check("100%", &error));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_rank_sees_every_pair_in_any_tree),
+        cmocka_unit_test(barriers_of_one_group_complete_in_turn),
+        cmocka_unit_test(a_barrier_after_an_exit_names_the_rank),
+        cmocka_unit_test(an_exit_before_init_counts_in_either_order),
+        cmocka_unit_test(an_abort_carries_its_code_but_never_as_success),
+        cmocka_unit_test(only_a_failure_or_a_second_ctrl_c_hurries_a_request),
+        cmocka_unit_test(a_spawn_onto_a_dead_node_fails_alone),
+        cmocka_unit_test(patterns_expand_and_are_checked),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
