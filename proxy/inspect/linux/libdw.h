@@ -14,7 +14,11 @@
     X(dwarf_formudata)                                                                             \
     X(dwarf_getscopes)                                                                             \
     X(dwarf_getscopes_die)                                                                         \
+    X(dwarf_getsrc_die)                                                                            \
     X(dwarf_getsrcfiles)                                                                           \
+    X(dwarf_haspc)                                                                                 \
+    X(dwarf_lineno)                                                                                \
+    X(dwarf_linesrc)                                                                               \
     X(dwarf_tag)                                                                                   \
     X(dwfl_addrmodule)                                                                             \
     X(dwfl_begin)                                                                                  \
@@ -24,15 +28,14 @@
     X(dwfl_frame_pc)                                                                               \
     X(dwfl_getmodules)                                                                             \
     X(dwfl_getthread_frames)                                                                       \
-    X(dwfl_lineinfo)                                                                               \
     X(dwfl_linux_proc_attach)                                                                      \
     X(dwfl_linux_proc_find_elf)                                                                    \
     X(dwfl_linux_proc_report)                                                                      \
     X(dwfl_module_addrdie)                                                                         \
     X(dwfl_module_addrname)                                                                        \
     X(dwfl_module_getelf)                                                                          \
-    X(dwfl_module_getsrc)                                                                          \
     X(dwfl_module_info)                                                                            \
+    X(dwfl_module_nextcu)                                                                          \
     X(dwfl_report_elf)                                                                             \
     X(dwfl_report_end)
 

@@ -77,18 +77,16 @@ static const char *inlined_name(struct symbols *symbols, Dwarf_Die *entry)
 
 /* Adds a call for each function that was inlined at `address`. `call` comes with the innermost
  * line, and leaves with the line of the function that holds them all. */
-static void add_inlined(struct symbols *symbols, Dwfl_Module *module, uint64_t address,
+static void add_inlined(struct symbols *symbols, Dwarf_Die *unit, uint64_t address,
                         struct call *call, struct site *site)
 {
     const struct libdw *dw = symbols->dw;
-    Dwarf_Addr bias;
     Dwarf_Files *files;
-    Dwarf_Die *unit = dw->dwfl_module_addrdie(module, address, &bias);
-    if (!unit || dw->dwarf_getsrcfiles(unit, &files, NULL) != 0)
+    if (dw->dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return;
     /* The first list goes on through where the function was defined, not where it was put. */
     Dwarf_Die *lexical = NULL, *scopes = NULL;
-    int count = dw->dwarf_getscopes(unit, address - bias, &lexical);
+    int count = dw->dwarf_getscopes(unit, address, &lexical);
     if (count > 0)
         count = dw->dwarf_getscopes_die(&lexical[0], &scopes);
     for (int i = 0; i < count && dw->dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
@@ -104,17 +102,32 @@ static void add_inlined(struct symbols *symbols, Dwfl_Module *module, uint64_t a
     free(scopes);
 }
 
+/* libdw's own search goes by .debug_aranges, which clang and its offspring do not write. */
+static Dwarf_Die *unit_at(const struct libdw *dw, Dwfl_Module *module, uint64_t address,
+                          Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = dw->dwfl_module_addrdie(module, address, bias);
+    if (unit && dw->dwarf_haspc(unit, address - *bias) > 0)
+        return unit;
+    for (unit = NULL; (unit = dw->dwfl_module_nextcu(module, unit, bias));)
+        if (dw->dwarf_haspc(unit, address - *bias) > 0)
+            return unit;
+    return NULL;
+}
+
 static struct site *look_up(struct symbols *symbols, const struct object *object, uint64_t address)
 {
     const struct libdw *dw = symbols->dw;
     struct site *site = xcalloc(1, sizeof *site);
     struct call call = {.module = object->name};
-    Dwfl_Line *line = dw->dwfl_module_getsrc(object->module, address);
-    if (line) {
-        int number = 0;
-        call.file = file_name_of(dw->dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL));
+    Dwarf_Addr bias = 0;
+    Dwarf_Die *unit = unit_at(dw, object->module, address, &bias);
+    Dwarf_Line *line = unit ? dw->dwarf_getsrc_die(unit, address - bias) : NULL;
+    int number;
+    if (line && dw->dwarf_lineno(line, &number) == 0) {
+        call.file = file_name_of(dw->dwarf_linesrc(line, NULL, NULL));
         call.line = (uint32_t)number;
-        add_inlined(symbols, object->module, address, &call, site);
+        add_inlined(symbols, unit, address - bias, &call, site);
     }
     const char *symbol = dw->dwfl_module_addrname(object->module, address);
     call.function = symbol ? readable_name(symbols, symbol)
