@@ -44,12 +44,12 @@ static void list_candidates(struct strlist *paths)
     strlist_split(paths, "libpbs.so.0 libtorque.so.2 /usr/local/lib/libtorque.so.2", " ");
 }
 
-static bool load(struct tm *tm, const char *path)
+static bool load(struct task_manager *tm, const char *path)
 {
     void *library = dlopen(path, RTLD_LAZY | RTLD_GLOBAL); /* its own plugins call back into it */
     if (!library)
         return false;
-    *tm = (struct tm){
+    *tm = (struct task_manager){
         .init = dlsym(library, "tm_init"),
         .nodeinfo = dlsym(library, "tm_nodeinfo"),
         .spawn = dlsym(library, "tm_spawn"),
@@ -60,7 +60,7 @@ static bool load(struct tm *tm, const char *path)
     return tm->init && tm->nodeinfo && tm->spawn && tm->obit && tm->poll && tm->finalize;
 }
 
-bool tm_open(struct tm *tm, struct error *error)
+bool tm_open(struct task_manager *tm, struct error *error)
 {
     struct strlist paths = {0};
     list_candidates(&paths);

@@ -11,7 +11,7 @@ union tm_task {
 
 /* Each returns 0 or an error. A request yields an event, and has its outputs once poll reports it.
  */
-struct tm {
+struct task_manager {
     int (*init)(void *unused, void *roots);
     int (*nodeinfo)(int **nodes, int *count);
     int (*spawn)(int argc, char **argv, char **environment, int node, union tm_task *task,
@@ -21,5 +21,6 @@ struct tm {
     int (*finalize)(void);
 };
 
-bool tm_open(struct tm *tm, struct error *error); /* loads it, and contacts this node's MOM */
+bool tm_open(struct task_manager *tm,
+             struct error *error); /* loads it, and contacts this node's MOM */
 const char *tm_describe(int failure);

@@ -26,7 +26,7 @@ struct task {
 };
 
 struct step {
-    struct tm tm;
+    struct task_manager tm;
     struct task *tasks;
     size_t count;
     struct strlist command, environment;
