@@ -15,7 +15,7 @@ check_PROGRAMS =
 noinst_DATA =
 dist_man_MANS =
 CLEANFILES =
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = autogen.sh doc README.md LICENSE
 
 # cmocka programs. FOLDER/NAME_test is built from FOLDER/NAME_test.c with no further rule.
 unit_tests =

@@ -19,3 +19,6 @@ enum { INTERRUPT_PARENT_DIED = -1 }; /* in place of a signal */
 void interrupts_follow_parent(const char *name);
 
 void suspend_self(void); /* as Ctrl-Z would; returns once continued */
+
+/* Sends TERM to the process that started us, if it is still there. */
+void end_parent(void);

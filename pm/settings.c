@@ -63,9 +63,6 @@ static const struct {
     FIELD(launch.forward_x),
     FIELD(launch.never_fork),
     FIELD(launch.connect_retries),
-    FIELD(launch.ssh_limit),
-    FIELD(launch.ssh_limit_seconds),
-    FIELD(launch.ssh_warnings),
     FIELD(launch.proxy_wrapper),
 };
 

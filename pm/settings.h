@@ -40,8 +40,7 @@ struct launch_settings {
     bool forward_x;
     bool never_fork; /* HYDRA_LAUNCHER_AUTOFORK=0 */
     /* The rest tune Hydra's habits, and are 0 or NULL where the user left them alone. */
-    uint32_t connect_retries, ssh_limit, ssh_limit_seconds;
-    bool ssh_warnings;
+    uint32_t connect_retries;
     char *proxy_wrapper; /* HYDRA_USE_VALGRIND and its likes: the program */
 };
 

@@ -88,11 +88,11 @@ static void report_profile(struct proxy *proxy)
 /* The parent closes the link, which tells us that it has everything. */
 static void part(struct proxy *proxy)
 {
-    proxy->teardown.stage = STAGE_PARTING;
     if (node_settings(proxy->context.node)->profile)
         report_profile(proxy);
     services_close(proxy);
     proxy_remove_litter(proxy, NULL);
+    proxy->teardown.stage = STAGE_PARTING;
     if (proxy->uplink)
         link_send(proxy->uplink, frame_new(MSG_BYE));
     else

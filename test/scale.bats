@@ -4,5 +4,5 @@
 load helpers
 
 @test "ten times the nodes cost no process more than ten times the traffic or memory" {
-    "$BUILD/test/sim/simulate" --check 32 160 1600
+    "$BUILD/test/sim/simulate" --check 8 160 1600
 }

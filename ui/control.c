@@ -355,6 +355,10 @@ uint32_t control_run(struct plan *plan)
     if (!control.said_bye)
         blame_proxy(&control, proxy_status);
     uint32_t status = conclude(&control);
+    /* A singleton is a rank too, and would wait for its dead children without end. */
+    if (plan->settings.singleton_port && job_ending(control.job) >= ENDING_FAILURE &&
+        job_world_count(control.job) > 1)
+        end_parent();
 
     job_free(control.job);
     for (int i = 0; i < ALARM_COUNT; i++)

@@ -5,13 +5,22 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 char *report_line(const char *text)
 {
-    char *printable = text_printable(text);
-    char *line = xasprintf("mpiexec: %s\n", printable);
-    free(printable);
-    return line;
+    struct buf out = {0};
+    buf_add_text(&out, "mpiexec: ");
+    /* Indented lines quote another program, and cannot pose as a message of ours. */
+    for (const char *end = text; end; text = end ? end + 1 : NULL) {
+        end = strstr(text, "\n  ");
+        char *line = xstrndup(text, end ? (size_t)(end - text) : strlen(text));
+        char *printable = text_printable(line);
+        buf_printf(&out, "%s\n", printable);
+        free(printable);
+        free(line);
+    }
+    return buf_release(&out);
 }
 
 /* The words that tools written for Hydra look for. */

@@ -21,6 +21,8 @@ struct interrupts {
     void *arg;
 };
 
+static pid_t first_parent; /* once it has died, getppid names a stranger */
+
 static bool is_ignored(int signal)
 {
     struct sigaction action;
@@ -43,6 +45,7 @@ void interrupts_hold(void)
 {
     /* With the last four blocked, the call that would raise one returns an error or goes ahead. */
     static const int also[] = {SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU};
+    first_parent = getppid();
     sigset_t held;
     interrupt_signals(&held);
     for (size_t i = 0; i < COUNT_OF(also); i++)
@@ -97,6 +100,12 @@ void interrupts_follow_parent(const char *name)
         getppid() != parent)
         (void)raise(PARENT_DIED_SIGNAL);
     free(parent_name);
+}
+
+void end_parent(void)
+{
+    if (first_parent > 1 && getppid() == first_parent)
+        (void)kill(first_parent, SIGTERM);
 }
 
 static bool has_the_terminal(void)

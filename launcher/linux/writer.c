@@ -47,7 +47,7 @@ struct writer {
     int failure_number;
 
     /* The thread's. */
-    struct table files;
+    struct table files, emptied; /* by path; by device and inode */
     struct file *open_files[OPEN_FILES];
     size_t opened;
 };
@@ -57,6 +57,17 @@ static void set_failure(struct writer *writer, const char *path, int error)
     const char *standard = writer->fd == STDOUT_FILENO ? "stdout" : "stderr";
     error_set(&writer->failure, "cannot write to %s: %s", path ? path : standard, strerror(error));
     writer->failure_number = error;
+}
+
+/* A file is emptied once, however many paths name it. */
+static bool empty_if_new(struct writer *writer, int fd)
+{
+    struct stat file;
+    if (fstat(fd, &file) != 0)
+        return false;
+    uint64_t identity[] = {file.st_dev, file.st_ino};
+    return !S_ISREG(file.st_mode) ||
+           table_put(&writer->emptied, identity, sizeof identity, writer) || ftruncate(fd, 0) == 0;
 }
 
 static int open_file(struct writer *writer, const char *path)
@@ -72,10 +83,13 @@ static int open_file(struct writer *writer, const char *path)
         if (closed != 0)
             return -1;
     }
-    int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | (file ? 0 : O_CREAT | O_TRUNC),
-                  0666);
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
     if (fd < 0)
         return -1;
+    if (!empty_if_new(writer, fd)) {
+        close(fd);
+        return -1;
+    }
     if (!file) {
         file = xmalloc(sizeof *file);
         table_put(&writer->files, path, strlen(path), file);
@@ -169,6 +183,7 @@ static void destroy(struct worker *worker)
         drop_first(writer);
     buf_free(&writer->spare);
     table_free(&writer->files, close_file);
+    table_free(&writer->emptied, NULL);
     free(writer);
 }
 
