@@ -3,7 +3,7 @@
 AM_CPPFLAGS = -I$(top_srcdir) -include config.h -DSYSCONFDIR='"$(sysconfdir)"' \
 	$(EVENT_CFLAGS) $(HWLOC_CFLAGS) $(SODIUM_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
-	-Wmissing-prototypes -Wvla -Wno-unused-parameter $(WERROR)
+	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 AM_LDFLAGS = -Wl,--as-needed
 LDADD = libiolaus.a $(EVENT_LIBS) $(HWLOC_LIBS) $(SODIUM_LIBS) $(unit_test_libs)
 ARFLAGS = cr

@@ -56,6 +56,7 @@ struct process_spec {
     const char *directory;    /* NULL: ours */
     bool is_rank;             /* else a helper, which only process_signal reaches */
     bool start_stopped;       /* before its first instruction, for a debugger; CONT frees it */
+    bool ignores_term;        /* where the system has signals */
     struct affinity affinity;
     /* Each that is not NULL receives our end of a new pipe; else the child gets the null device,
      * or for `channel`, a two-way socket that needs os_traits.inherits_sockets, nothing. */

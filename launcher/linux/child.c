@@ -96,7 +96,8 @@ IN_CHILD static int become_program(void *arg)
     if (!set_memory_policy(plan))
         return give_up(plan, STEP_MEMORY);
     /* We have no handlers, only blocked signals, so there is nothing else to undo. */
-    if (sigprocmask(SIG_SETMASK, &no_signals, NULL) != 0 ||
+    if ((spec->ignores_term && signal(SIGTERM, SIG_IGN) == SIG_ERR) ||
+        sigprocmask(SIG_SETMASK, &no_signals, NULL) != 0 ||
         (spec->start_stopped && syscall(SYS_ptrace, PTRACE_TRACEME, 0, 0, 0) != 0))
         return give_up(plan, STEP_SETUP);
 
