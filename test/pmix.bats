@@ -53,6 +53,34 @@ rank 2 of 3: program 1, universe 9, 2 on its node"
     launch 0 -pmi pmix "${TWO_NODES[@]}" -n 3 world 3
 }
 
+# Puts first on PATH a copy of mpiexec, with no PMIx server beside it.
+install_without_server() {
+    mkdir bin
+    cp -P "$BUILD"/bin/{mpiexec,mpiexec.iolaus,iolaus-proxy} bin
+    PATH=$SCRATCH/bin:$PATH
+}
+
+# install_server SHELL-COMMAND
+install_server() {
+    printf '#!/bin/sh\n%s\n' "$1" >bin/iolaus-pmix
+    chmod +x bin/iolaus-pmix
+}
+
+@test "Open MPI 5 has sessions where the server's libpmix is version 5, and says so elsewhere" {
+    open_mpi ompi5 sessions
+    if [[ $(iolaus-pmix --version) != *'PMIx 5.'* ]]; then
+        run ! mpiexec -n 1 sessions
+        contains "$output" 'does not support PMIx Group'
+    fi
+    install_without_server
+    install_server "LD_LIBRARY_PATH='$PEERS/ompi5/lib' exec '$BUILD/bin/iolaus-pmix' \"\$@\""
+    [[ $(iolaus-pmix --version) == *'PMIx 5.'* ]] || lacking 'libpmix 5 beside Open MPI 5'
+    launch 0 -n 2 sessions
+    same "$(sorted | uniq)" $'session 0 has 2\nsession 1 has 2'
+    launch 0 "${TWO_NODES[@]}" -n 2 sessions
+    same "$(sorted | uniq)" $'session 0 has 2\nsession 1 has 2'
+}
+
 @test "a job that uses no PMIx has no server and no directory" {
     start_job mpiexec -n 1 rank ready await=stop
     wait_for ranks_ready 1
@@ -67,11 +95,12 @@ rank 2 of 3: program 1, universe 9, 2 on its node"
 
 # Endings
 
-@test "MPI_Abort's code is the job's" {
+@test "MPI_Abort's code is the job's, and Open MPI's own words are shown" {
     for library in ompi4 ompi5; do
         open_mpi "$library" quit
-        launch 42 -n 2 quit 1 abort 42
+        launch 42 "${TWO_NODES[@]}" -n 2 quit 1 abort 42
         one_message 'rank 1' 'MPI_Abort with code 42'
+        contains "$stderr" 'MPI_ABORT was invoked on rank 1'
     done
 }
 
@@ -151,14 +180,11 @@ server_pid() { pids_of iolaus-pmix; }
 
 @test "an installation without the PMIx server tells an Open MPI user so" {
     use_mpi ompi4 world
-    mkdir bin
-    cp "$BUILD/bin/mpiexec.iolaus" bin/mpiexec
-    PATH=$SCRATCH/bin:$PATH
+    install_without_server
     launch 255 -n 2 world
     if [[ -x $BUILD/bin/iolaus-pmix ]]; then
         one_message 'needs PMIx' 'install iolaus-pmix'
-        printf '#!/bin/sh\necho "no libpmix.so.2 here" >&2\nexit 127\n' >bin/iolaus-pmix
-        chmod +x bin/iolaus-pmix
+        install_server 'echo "no libpmix.so.2 here" >&2; exit 127'
         launch 255 -n 2 world
         one_message 'the PMIx server' 'status 127' 'no libpmix.so.2 here'
     else

@@ -18,6 +18,7 @@ bin_iolaus_pmix_SOURCES = \
 	proxy/pmix/server/collectives.c \
 	proxy/pmix/server/foreign.c proxy/pmix/server/foreign.h \
 	proxy/pmix/server/info.c \
+	proxy/pmix/server/log.c \
 	proxy/pmix/server/main.c \
 	proxy/pmix/server/modex.c \
 	proxy/pmix/server/names.c \

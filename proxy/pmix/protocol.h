@@ -14,6 +14,7 @@ enum pmix_message {
     /* From the helper. */
     HELPER_READY,   /* u32 port, on which the ranks of one more world can connect */
     HELPER_FETCHED, /* u32 node and u32 serial of a TELL_FETCH, u8 ok, bytes */
+    HELPER_LOG,     /* text: a rank's, for the user's stderr */
 
     /* From the helper too, each with a u32 serial first, and answered once with TELL_ANSWER.
      * A group lists its worlds in rising order, and the ranks from 0 to NONE are a whole world. */
@@ -28,4 +29,5 @@ enum pmix_message {
 };
 
 /* MSG_PMIX, between proxies: u32 node that it is for, u8 TELL_FETCH or TELL_ANSWER, and the fields
- * of that frame, which goes on to that node's helper. */
+ * of that frame, which goes on to that node's helper. Or NONE for the root, HELPER_LOG and its
+ * text. */

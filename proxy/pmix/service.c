@@ -74,6 +74,19 @@ static bool helper_fetched(struct pmix *pmix, struct reader *body)
     return !body->bad;
 }
 
+static bool pass_log(struct pmix *pmix, struct reader *body)
+{
+    struct reader fields = *body;
+    const char *text = get_text(body);
+    if (!reader_done(body))
+        return false;
+    if (node_is_root(pmix->context->node))
+        proxy_say(pmix->context->proxy, text);
+    else
+        node_send_up(pmix->context->node, route_frame(NONE, HELPER_LOG, fields));
+    return true;
+}
+
 static bool helper_frame(void *arg, uint8_t type, struct reader *body)
 {
     struct pmix *pmix = arg;
@@ -81,6 +94,8 @@ static bool helper_frame(void *arg, uint8_t type, struct reader *body)
         return helper_ready(pmix, body);
     if (type == HELPER_FETCHED)
         return helper_fetched(pmix, body);
+    if (type == HELPER_LOG)
+        return pass_log(pmix, body);
     return calls_receive(pmix->calls, type, body);
 }
 
@@ -254,6 +269,8 @@ static bool proxy_frame(void *state, struct child *from, uint8_t type, struct re
     uint8_t inner = get_u8(body);
     if (body->bad)
         return false;
+    if (inner == HELPER_LOG)
+        return pass_log(pmix, body);
     if (node != pmix->host->node) {
         route_onward(pmix->context, node, route_frame(node, inner, *body), !from);
         return true;

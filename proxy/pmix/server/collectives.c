@@ -1,6 +1,7 @@
-/* Fences, connects and disconnects. libpmix calls once all of this node's participants have come,
+/* Fences, connects and groups. libpmix calls once all of this node's participants have come,
  * and each becomes one arrival at a barrier of the job. */
 #include "lib/table.h"
+#include "pm/bounds.h"
 #include "proxy/pmix/namespace.h"
 #include "proxy/pmix/server/foreign.h"
 #include "proxy/pmix/server/server.h"
@@ -8,8 +9,13 @@
 struct collective {
     struct meeting meeting;
     struct buf data;
-    pmix_modex_cbfunc_t fence_done;
-    pmix_op_cbfunc_t done;
+    struct infos results; /* of a group */
+    void (*finish)(struct collective *collective, pmix_status_t status);
+    union {
+        pmix_op_cbfunc_t plain;
+        pmix_modex_cbfunc_t fence;
+        pmix_info_cbfunc_t group;
+    } done;
     void *arg;
 };
 
@@ -18,6 +24,7 @@ static void collective_free(struct collective *collective)
     group_free(&collective->meeting.group);
     strlist_free(&collective->meeting.strangers);
     buf_free(&collective->data);
+    infos_free(&collective->results);
     free(collective);
 }
 
@@ -83,10 +90,7 @@ static void *meet(void *arg)
         buf_free(&collective->data); /* what a rank put is then fetched when it is asked for */
         status = foreign_meet(&collective->meeting);
     }
-    if (collective->fence_done)
-        modex_deliver(status, &collective->data, collective->fence_done, collective->arg);
-    else
-        collective->done(status, collective->arg);
+    collective->finish(collective, status);
     collective_free(collective);
     return NULL;
 }
@@ -105,27 +109,94 @@ static pmix_status_t start(struct collective request, const char *tag, const pmi
     return known ? PMIX_ERR_OUT_OF_RESOURCE : PMIX_ERR_BAD_PARAM;
 }
 
+static void finish_fence(struct collective *fence, pmix_status_t status)
+{
+    modex_deliver(status, &fence->data, fence->done.fence, fence->arg);
+}
+
 pmix_status_t on_fence(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                        size_t info_count, char *data, size_t length, pmix_modex_cbfunc_t done,
                        void *arg)
 {
-    struct collective fence = {.fence_done = done, .arg = arg};
+    struct collective fence = {.finish = finish_fence, .done.fence = done, .arg = arg};
     if (data)
         buf_add(&fence.data, data, length);
     free(data);
     return start(fence, "PMIx_Fence", procs, count, info, info_count);
 }
 
+static void finish_plain(struct collective *collective, pmix_status_t status)
+{
+    collective->done.plain(status, collective->arg);
+}
+
 pmix_status_t on_connect(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                          size_t info_count, pmix_op_cbfunc_t done, void *arg)
 {
-    struct collective connect = {.meeting.introduces = true, .done = done, .arg = arg};
+    struct collective connect = {
+        .meeting.introduces = true, .finish = finish_plain, .done.plain = done, .arg = arg};
     return start(connect, "PMIx_Connect", procs, count, info, info_count);
 }
 
 pmix_status_t on_disconnect(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                             size_t info_count, pmix_op_cbfunc_t done, void *arg)
 {
-    struct collective disconnect = {.done = done, .arg = arg};
+    struct collective disconnect = {.finish = finish_plain, .done.plain = done, .arg = arg};
     return start(disconnect, "PMIx_Disconnect", procs, count, info, info_count);
+}
+
+/* Groups, from which Open MPI 5 makes the communicators of a session. Each node brings a number
+ * that is new in the job, and its ranks' data. The highest number becomes the group's id. */
+
+static void release_results(void *results)
+{
+    infos_free(results);
+    free(results);
+}
+
+static void finish_group(struct collective *group, pmix_status_t status)
+{
+    size_t id = 0;
+    struct buf data = {0};
+    for (struct reader in = reader_of(&group->data); in.left > 0 && !in.bad;) {
+        size_t offer = get_u64(&in);
+        id = offer > id ? offer : id;
+        struct reader bytes = get_bytes(&in);
+        buf_add(&data, bytes.at, bytes.left);
+    }
+    if (status == PMIX_SUCCESS && id == 0)
+        status = PMIX_ERR_NOT_SUPPORTED; /* it has ranks of another launch */
+
+    struct infos *results = xmalloc(sizeof *results);
+    *results = group->results;
+    group->results = (struct infos){0};
+    infos_add(results, PMIX_GROUP_CONTEXT_ID, &id, PMIX_SIZE);
+    if (data.length > 0)
+        infos_add(results, PMIX_GROUP_ENDPT_DATA, &(pmix_byte_object_t){data.data, data.length},
+                  PMIX_BYTE_OBJECT);
+    buf_free(&data);
+    group->done.group(status, results->items, results->count, group->arg, release_results, results);
+}
+
+pmix_status_t on_group(pmix_group_operation_t operation, char name[], const pmix_proc_t procs[],
+                       size_t count, const pmix_info_t info[], size_t info_count,
+                       pmix_info_cbfunc_t done, void *arg)
+{
+    /* There is nobody to wait for, and libpmix 5.0.8 would call twice if we took our time. */
+    if (operation == PMIX_GROUP_DESTRUCT && info_find(info, info_count, PMIX_GROUP_LOCAL_ONLY))
+        return PMIX_OPERATION_SUCCEEDED;
+
+    static uint64_t offers;
+    struct collective group = {.finish = finish_group, .done.group = done, .arg = arg};
+    pmix_data_array_t members = {.type = PMIX_PROC, .size = count, .array = (void *)procs};
+    infos_add(&group.results, PMIX_GROUP_MEMBERSHIP, &members, PMIX_DATA_ARRAY);
+    put_u64(&group.data, ++offers * MAX_NODES + setup.node);
+    const pmix_value_t *data = info_find(info, info_count, PMIX_GROUP_ENDPT_DATA);
+    bool has_data = data && data->type == PMIX_BYTE_OBJECT && data->data.bo.bytes;
+    put_bytes(&group.data, has_data ? data->data.bo.bytes : "", has_data ? data->data.bo.size : 0);
+
+    char *tag = xasprintf("PMIx group %s", name);
+    pmix_status_t status = start(group, tag, procs, count, info, info_count);
+    free(tag);
+    return status;
 }

@@ -3,6 +3,7 @@
  * to the proxy. It never returns to libpmix what it has not heard from there. */
 #include "launcher/guardian.h"
 #include "launcher/process.h"
+#include "lib/text.h"
 #include "proxy/pmix/server/server.h"
 
 #include <errno.h>
@@ -106,7 +107,13 @@ static void start_libpmix(void)
         .lookup = on_lookup,
         .unpublish = on_unpublish,
         .spawn = on_spawn,
+        .log = on_log,
     };
+    /* A group's messages differ in each major version. Without it, Open MPI says what it lacks. */
+    const char *version = strpbrk(PMIx_Get_version(), "0123456789");
+    if (version && skip_prefix(version, "5."))
+        callbacks.group = on_group;
+
     struct infos infos = {0};
     infos_add(&infos, PMIX_SERVER_NSPACE, "iolaus", PMIX_STRING);
     infos_add(&infos, PMIX_SERVER_RANK, &(pmix_rank_t){0}, PMIX_PROC_RANK);

@@ -51,6 +51,14 @@ pmix_status_t on_connect(const pmix_proc_t procs[], size_t count, const pmix_inf
                          size_t info_count, pmix_op_cbfunc_t done, void *arg);
 pmix_status_t on_disconnect(const pmix_proc_t procs[], size_t count, const pmix_info_t info[],
                             size_t info_count, pmix_op_cbfunc_t done, void *arg);
+pmix_status_t on_group(pmix_group_operation_t operation, char name[], const pmix_proc_t procs[],
+                       size_t count, const pmix_info_t info[], size_t info_count,
+                       pmix_info_cbfunc_t done, void *arg);
+
+/* log.c */
+
+void on_log(const pmix_proc_t *caller, const pmix_info_t data[], size_t count,
+            const pmix_info_t info[], size_t info_count, pmix_op_cbfunc_t done, void *arg);
 
 /* modex.c */
 
