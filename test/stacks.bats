@@ -105,8 +105,10 @@ finds_the_skipper() {
     same "$status $output" $'0 lost 0 signals\nlost 0 signals'
 }
 
-@test "no exit is lost while stacks are read" {
-    start_ranks 40 stall
+@test "more ranks than are visited at once are all read, and no exit is lost meanwhile" {
+    start_stalled 40 stall
+    ask 0 stacks --json
+    same "$(field "$(through wait_together)")" 0-39
     "${INSIDE[@]}" iolaus stacks --threads &>/dev/null 3>&- &
     local caller=$!
     ask 0 signal USR1
