@@ -165,7 +165,9 @@ static bool choose_hosts(const struct options *options, struct cluster *cluster,
 static bool build_command(const struct options *options, uint32_t patience_ms, struct strlist *head,
                           struct strlist *tail, struct error *error)
 {
-    char *mpiexec = os_sibling_program("mpiexec.iolaus", error);
+    /* Windows has no links, and only the usual name. */
+    const char *name = *os_traits.program_suffix ? "mpiexec" : "mpiexec.iolaus";
+    char *mpiexec = os_sibling_program(name, error);
     char *self = mpiexec ? os_sibling_program("iolaus", error) : NULL;
     char *directory = self ? os_current_directory(error) : NULL;
     if (directory) {
