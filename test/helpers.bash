@@ -198,6 +198,7 @@ signal() {
 
 # start_job COMMAND...: its pid, which is also its group, is $JOB; it writes job.out and job.err.
 start_job() {
+    : >job.out 2>job.err # at once, so that nothing of an earlier job is taken for this one's
     set -m
     "${AS_USER[@]}" "$@" >job.out 2>job.err 3>&- 4>&- &
     JOB=$!

@@ -3,6 +3,8 @@
 
 load helpers
 
+CELLS_AT_ONCE=20 # most of a cell's time is a deadline of ours running out
+
 # The steps that make each kind of rank.
 declare -gA KINDS=(
     [plain]='ready' [deaf]='ignore ready' [stopped]='ready raise=STOP'
@@ -91,19 +93,20 @@ cell() {
 
 # run_cells 'KIND.FAULT...' MPIEXEC...
 run_cells() {
-    local name failed=0
-    local -A running
+    local name started=0 failed=0
     for name in $1; do
+        ((started++ < CELLS_AT_ONCE)) || wait -n || true
         mkdir -m 1777 "$name"
         (
             trap - DEBUG ERR # bats's tracing would take most of the time
             cd "$name" || exit
             TESTBED_TAG+=/$name cell "${name%.*}" "${name#*.}" "${@:2}"
+            : >clean
         ) &>"$name/log" &
-        running[$name]=$!
     done
+    wait
     for name in $1; do
-        wait "${running[$name]}" && continue
+        [[ ! -e $name/clean ]] || continue
         echo "$name is not clean: $(cat "$name/log" "$name/job.err")"
         failed=$((failed + 1))
     done
