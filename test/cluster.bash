@@ -23,6 +23,12 @@ stop_cluster() { [[ ! -e $TESTBED_DIR/ready ]] || "$TESTBED" down; }
 
 need_cluster() { [[ -e $TESTBED_DIR/ready ]] || lacking "a cluster: $(tail -n 1 "$TESTBED_DIR.log")"; }
 
+# use_mpich_across_nodes PROGRAM...: over UCX's TCP, MPICH can hang in MPI_Finalize, under any launcher.
+use_mpich_across_nodes() {
+    use_mpi mpich5 "$@"
+    export MPIR_CVAR_CH4_NETMOD=ofi
+}
+
 # on_head COMMAND..., on_node NODE COMMAND...; for start_job, write "$TESTBED" run COMMAND...
 on_head() { "$TESTBED" run "$@"; }
 on_node() { "$TESTBED" on "$@"; }
