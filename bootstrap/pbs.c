@@ -27,8 +27,10 @@ static bool shell_commands(const struct launch_request *request, struct launch_c
     char *attach = ours_to_choose ? find_command(settings, "pbs_attach") : NULL;
     if (tmrsh) {
         struct strlist *argv = &command_begin(commands, request, tmrsh)->argv;
+        struct proxy_arguments arguments = *request->arguments;
+        arguments.stdio = false; /* a greeting would land in the job's output file */
         strlist_add(argv, request->hosts->name);
-        add_proxy(argv, request);
+        add_proxy(argv, &(struct launch_request){settings, request->hosts, 1, &arguments});
     } else {
         struct strlist *argv = &ssh_command_begin(commands, request)->argv;
         if (attach) {

@@ -193,6 +193,8 @@ static bool start_process(struct starter *starter, const struct launch_command *
         .input = stdio ? &stdio->to : &starter->input,
         .output = stdio ? &stdio->from : &starter->output.stream,
         .errors = &starter->errors.stream,
+        .ignores_term =
+            stdio != NULL, /* for when a scheduler signals all: ranks need their grace */
         .exited = on_exited,
         .arg = starter,
     };
