@@ -7,6 +7,7 @@ enum {
     SIGNAL_HUP = 1,
     SIGNAL_INT = 2,
     SIGNAL_QUIT = 3,
+    SIGNAL_ABRT = 6,
     SIGNAL_KILL = 9,
     SIGNAL_USR1 = 10,
     SIGNAL_USR2 = 12,

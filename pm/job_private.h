@@ -55,10 +55,11 @@ void job_close_barrier(struct job *job, size_t index);
 
 /* verdict.c: which events end the job, and in what words. */
 void verdict_on_exit(struct job *job, struct job_world *world, uint32_t rank, enum phase phase,
-                     bool may_be_kill);
+                     enum exit_hint hint);
 void verdict_on_init(struct job *job, struct job_world *world);
 void verdict_on_barrier(struct job *job, const struct group *group);
 void verdict_on_abort(struct job *job, struct job_world *world, uint32_t rank, int32_t code,
                       const char *message);
+void verdict_on_loss(struct job *job, const char *text);
 void verdict_on_rank_fault(struct job *job, struct job_world *world, uint32_t rank,
                            const char *text);

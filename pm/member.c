@@ -121,13 +121,13 @@ void member_start_failed(struct member *member, int exit_status, const char *why
     node_send_up(member->world->node, frame);
 }
 
-void member_exited(struct member *member, struct exit_status status, bool may_be_kill)
+void member_exited(struct member *member, struct exit_status status, enum exit_hint hint)
 {
     member->exited = true;
     struct frame *frame = report_about(member, MSG_EXITED);
     put_exit_status(&frame->body, status);
     put_u32(&frame->body, member->phase);
-    put_u8(&frame->body, may_be_kill);
+    put_u32(&frame->body, hint);
     node_send_up(member->world->node, frame);
 }
 

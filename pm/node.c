@@ -128,6 +128,14 @@ void node_fault(struct node *node, const char *format, ...)
     va_end(arguments);
 }
 
+void node_report_loss(struct node *node, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    send_text(node, frame_new(MSG_LOST), format, arguments);
+    va_end(arguments);
+}
+
 void node_notice(struct node *node, const char *format, ...)
 {
     va_list arguments;
@@ -250,6 +258,7 @@ bool node_from_child(struct node_child *child, uint8_t type, struct reader *body
     case MSG_ABORTED:
     case MSG_RANK_FAULT:
     case MSG_FAULT:
+    case MSG_LOST:
     case MSG_UNREACHABLE:
     case MSG_INTERRUPTED:
     case MSG_NOTICE:

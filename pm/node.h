@@ -51,6 +51,7 @@ void node_unreachable(struct node *node, const struct ranges *nodes, const char 
 void node_send_up(struct node *node, struct frame *frame);
 void node_send_down(struct node *node, struct frame *frame);                   /* to every child */
 void node_fault(struct node *node, const char *format, ...) PRINTF_LIKE(2, 3); /* ends the job */
+void node_report_loss(struct node *node, const char *format, ...) PRINTF_LIKE(2, 3); /* as well */
 void node_notice(struct node *node, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Signals this node's ranks. Between STOP and CONT the node is stopped, and starts no rank. */
 void node_signal_ranks(struct node *node, int signal);
@@ -62,4 +63,4 @@ void node_end(struct node *node, enum ending ending, int signal);
  * exited too. */
 void local_world_started(struct local_world *world); /* all of them; their pids are set */
 void member_start_failed(struct member *member, int exit_status, const char *why);
-void member_exited(struct member *member, struct exit_status status, bool may_be_kill);
+void member_exited(struct member *member, struct exit_status status, enum exit_hint hint);

@@ -31,10 +31,11 @@ enum message {
     MSG_STARTED,        /* u32 world, u32 node, u32 count, and a u32 pid for each rank there */
     MSG_START_FAILED,   /* u32 world, u32 rank, u32 pid, u32 exit status, text */
     MSG_INITIALISED,    /* u32 world: the first of its ranks has */
-    MSG_EXITED,         /* u32 world, u32 rank, u32 pid, exit status, u32 phase, u8 may be a kill */
+    MSG_EXITED,         /* u32 world, u32 rank, u32 pid, exit status, u32 phase, u32 exit hint */
     MSG_ABORTED,        /* u32 world, u32 rank, u32 pid, u32 code, optional text */
     MSG_RANK_FAULT,     /* u32 world, u32 rank, u32 pid, text */
     MSG_FAULT,          /* u32 exit status, text */
+    MSG_LOST,           /* text: a proxy or a guardian has died, or fallen silent */
     MSG_UNREACHABLE,    /* ranges of nodes, text: their proxies never came up */
     MSG_INTERRUPTED,    /* u32 node, u32 signal: a proxy was asked to end */
     MSG_NOTICE,         /* text, for the user */
@@ -56,6 +57,9 @@ enum message {
     MSG_INSPECT,
     MSG_PMIX,
 };
+
+/* What a rank's proxy knows of its exit, beyond the status. */
+enum exit_hint { EXIT_PLAIN, EXIT_MAY_BE_A_KILL, EXIT_AFTER_OUR_KILL };
 
 /* From the most patient to the least. A later MSG_END can only move on. */
 enum ending {

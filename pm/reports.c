@@ -93,11 +93,11 @@ static void on_exited(struct job *job, struct reader *body)
     struct job_world *world = get_subject(job, body, &rank);
     struct exit_status status = get_exit_status(body);
     enum phase phase = get_below(body, PHASE_FINALIZED + 1);
-    bool may_be_kill = get_u8(body);
+    enum exit_hint hint = get_below(body, EXIT_AFTER_OUR_KILL + 1);
     if (!reader_done(body) || !world || !note_exit(world, rank))
         return;
     world->statuses[rank] = status;
-    verdict_on_exit(job, world, rank, phase, may_be_kill);
+    verdict_on_exit(job, world, rank, phase, hint);
     job_end_world_if_over(job, world);
 }
 
@@ -126,6 +126,13 @@ static void on_fault(struct job *job, struct reader *body)
     const char *text = get_text(body);
     if (reader_done(body))
         job_fail(job, status, "%s", text);
+}
+
+static void on_lost(struct job *job, struct reader *body)
+{
+    const char *text = get_text(body);
+    if (reader_done(body))
+        verdict_on_loss(job, text);
 }
 
 static void on_interrupted(struct job *job, struct reader *body)
@@ -213,6 +220,7 @@ bool job_receive(struct job *job, uint8_t type, struct reader *body)
         [MSG_ABORTED] = on_aborted,
         [MSG_RANK_FAULT] = on_rank_fault,
         [MSG_FAULT] = on_fault,
+        [MSG_LOST] = on_lost,
         [MSG_INTERRUPTED] = on_interrupted,
         [MSG_NOTICE] = on_notice,
         [MSG_LEFTOVERS] = on_leftovers,

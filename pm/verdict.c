@@ -19,6 +19,17 @@ static void blame(struct job *job, struct cause cause)
     }
 }
 
+/* A rank or a node was killed from outside. Its peers give up when they miss it, and that news can
+ * travel faster. */
+static void discount_echo(struct job *job)
+{
+    int signal = job->cause.status.signal;
+    if (job->cause.kind == CAUSE_ABORT ||
+        (job->cause.kind == CAUSE_RANK &&
+         (!signal || signal == SIGNAL_ABRT || signal == SIGNAL_PIPE)))
+        job->cause.kind = CAUSE_NONE;
+}
+
 /* Once the job is ending, what its ranks do is our doing: it is no cause, and hurries nobody. */
 static bool is_moot(const struct job *job, const struct job_world *world)
 {
@@ -81,17 +92,22 @@ static void barrier_broke(struct job *job, const struct job_world *world, uint32
 static const char before_init[] = " before MPI_Init, where other ranks wait for it";
 
 void verdict_on_exit(struct job *job, struct job_world *world, uint32_t rank, enum phase phase,
-                     bool may_be_kill)
+                     enum exit_hint hint)
 {
     struct exit_status status = world->statuses[rank];
     if (!world->cancelled) {
         job->all.code |= status.code;
         job->all.signal = job->all.signal ? job->all.signal : status.signal;
     }
+    if (job->ending == ENDING_FAILURE && !world->cancelled && status.signal == SIGNAL_KILL &&
+        hint != EXIT_AFTER_OUR_KILL && job->cause.pid != world->pids[rank]) {
+        discount_echo(job);
+        blame(job, exit_cause(job, world, rank, CAUSE_RANK, ""));
+    }
     if (is_moot(job, world))
         return;
 
-    if (status.signal || (may_be_kill && status.code && phase == PHASE_BEFORE_INIT))
+    if (status.signal || (hint == EXIT_MAY_BE_A_KILL && status.code && phase == PHASE_BEFORE_INIT))
         rank_died(job, world, rank, "");
     else if (phase == PHASE_RUNNING)
         rank_died(job, world, rank, " without calling MPI_Finalize");
@@ -154,6 +170,12 @@ void verdict_on_rank_fault(struct job *job, struct job_world *world, uint32_t ra
     struct cause cause = rank_cause(job, world, rank, CAUSE_FAULT, text);
     cause.status = (struct exit_status){.code = EXIT_OUR_ERROR};
     end_by(job, cause);
+}
+
+void verdict_on_loss(struct job *job, const char *text)
+{
+    discount_echo(job);
+    job_fail(job, EXIT_OUR_ERROR, "%s", text);
 }
 
 void job_interrupt(struct job *job, int signal, const char *host)

@@ -88,7 +88,7 @@ static void on_closed(void *arg, const char *why)
     struct child *child = arg;
     struct proxy *proxy = child->proxy;
     if (why)
-        node_fault(proxy->context.node, "%s", why);
+        node_report_loss(proxy->context.node, "%s", why);
     size_t index = 0;
     while (proxy->children[index] != child)
         index++;

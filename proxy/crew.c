@@ -137,7 +137,7 @@ void crew_cancel(struct local_world *world)
         if (i < crew->started)
             rank_signal(&world->members[i], SIGNAL_KILL);
         else
-            member_exited(&world->members[i], (struct exit_status){0}, false);
+            member_exited(&world->members[i], (struct exit_status){0}, EXIT_PLAIN);
     }
 }
 

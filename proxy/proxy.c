@@ -174,8 +174,8 @@ static void on_signal(void *arg, int signal)
 static void on_guardian_death(void *arg)
 {
     struct proxy *proxy = arg;
-    node_fault(proxy->context.node, "the guardian of the proxy on %s was killed",
-               proxy_own_name(proxy));
+    node_report_loss(proxy->context.node, "the guardian of the proxy on %s was killed",
+                     proxy_own_name(proxy));
     node_end(proxy->context.node, ENDING_FAILURE, SIGNAL_TERM);
 }
 

@@ -52,7 +52,7 @@ static void on_request(void *arg)
     }
     hang_up(rank);
     if (rank->is_singleton) /* it is not our child, so this is all that we learn of its end */
-        member_exited(rank->member, (struct exit_status){0}, false);
+        member_exited(rank->member, (struct exit_status){0}, EXIT_PLAIN);
 }
 
 static void on_replies_read(void *arg)
@@ -106,7 +106,9 @@ static void on_exit_of(void *arg, struct exit_status status)
     hang_up(rank);
     services_rank_exited(rank->proxy, rank->member);
     rank->proxy->living_ranks--;
-    member_exited(rank->member, status, os_traits.kills_look_like_exits);
+    enum exit_hint hint = os_traits.kills_look_like_exits ? EXIT_MAY_BE_A_KILL : EXIT_PLAIN;
+    member_exited(rank->member, status,
+                  rank->proxy->teardown.stage >= STAGE_KILLING ? EXIT_AFTER_OUR_KILL : hint);
 }
 
 static bool uses_pmi_fd(const struct settings *settings)

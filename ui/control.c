@@ -44,6 +44,18 @@ static void say(struct control *control, const char *text)
     free(line);
 }
 
+/* A node that is only slow must not turn a success into a failure, nor cut a checkpoint short. */
+static void note_life(struct control *control)
+{
+    const struct ending_settings *settings = &control->plan->settings.ending;
+    enum ending ending = job_ending(control->job);
+    uint64_t more = ending == ENDING_LINGER    ? settings->node_timeout_ms
+                    : ending == ENDING_REQUEST ? settings->grace_ms
+                                               : 0;
+    if (ending != ENDING_NOT_YET)
+        timer_start(control->alarms[PROXY_SILENCE], PROXY_SILENCE_MS + more);
+}
+
 /* What pm/job asks for. */
 
 static void send_down(void *arg, struct frame *frame)
@@ -102,7 +114,7 @@ static void on_ending(void *arg, enum ending ending)
 {
     struct control *control = arg;
     timer_stop(control->alarms[PROGRESS]);
-    timer_start(control->alarms[PROXY_SILENCE], PROXY_SILENCE_MS);
+    note_life(control);
     if (ending != ENDING_LINGER)
         debugger_job_is_aborting();
     /* The grace may be long, and whoever pressed Ctrl-C should know what is going on. */
@@ -183,12 +195,6 @@ static void (*const alarm_handlers[ALARM_COUNT])(void *) = {
 };
 
 /* Events from outside. */
-
-static void note_life(struct control *control)
-{
-    if (job_ending(control->job) != ENDING_NOT_YET)
-        timer_start(control->alarms[PROXY_SILENCE], PROXY_SILENCE_MS);
-}
 
 static void on_signal(void *arg, int signal)
 {

@@ -46,6 +46,14 @@ static unsigned long long status_field(pid_t pid, const char *label, int base)
     return value;
 }
 
+static bool is_child(pid_t pid, pid_t parent)
+{
+    siginfo_t info;
+    if (parent == getpid()) /* much the cheaper way */
+        return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+    return (pid_t)status_field(pid, "\nPPid:", 10) == parent;
+}
+
 static void scan_for_children(pid_t parent, struct pids *children)
 {
     DIR *processes = opendir("/proc");
@@ -53,7 +61,7 @@ static void scan_for_children(pid_t parent, struct pids *children)
         return;
     uint32_t pid;
     for (struct dirent *entry; (entry = readdir(processes));)
-        if (parse_u32(entry->d_name, &pid) && (pid_t)status_field(pid, "\nPPid:", 10) == parent)
+        if (parse_u32(entry->d_name, &pid) && is_child((pid_t)pid, parent))
             *ARRAY_APPEND(children->items, children->count) = (pid_t)pid;
     closedir(processes);
 }

@@ -102,7 +102,8 @@ static void kill_world(void *process, struct local_world *world)
 {
     for (uint32_t i = 0; i < world->member_count; i++)
         if (!world->members[i].exited)
-            member_exited(&world->members[i], (struct exit_status){.signal = SIGNAL_KILL}, false);
+            member_exited(&world->members[i], (struct exit_status){.signal = SIGNAL_KILL},
+                          EXIT_AFTER_OUR_KILL);
 }
 
 static void ignore_world(void *process, struct local_world *world)

@@ -119,7 +119,7 @@ static bool run_barrier(struct sim *sim, uint32_t nodes)
 static bool run_teardown(struct sim *sim, uint32_t nodes)
 {
     member_exited(sim_member(sim, 0, nodes * RANKS_EACH - 1), (struct exit_status){.signal = 11},
-                  false);
+                  EXIT_PLAIN);
     sim_run(sim);
     return job_cause(sim->job)->status.signal == 11 &&
            job_statuses(sim->job)[0].signal == SIGNAL_KILL;

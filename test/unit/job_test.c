@@ -64,7 +64,7 @@ static void every_rank_sees_every_pair_in_any_tree(void **state)
         for (uint32_t rank = 0; rank < size; rank++) {
             snprintf(key, sizeof key, "%u", random_below(&seed, size));
             assert_string_equal(member_get(sim_member(sim, 0, rank), key), key);
-            member_exited(sim_member(sim, 0, rank), success, false);
+            member_exited(sim_member(sim, 0, rank), success, EXIT_PLAIN);
         }
         assert_ending(sim, 0, NULL);
     }
@@ -92,7 +92,7 @@ static void barriers_of_one_group_complete_in_turn(void **state)
     sim_run(sim);
     assert_string_equal(member_get(sim_member(sim, 0, 3), "key"), "value");
 
-    member_exited(sim_member(sim, 0, 5), success, false);
+    member_exited(sim_member(sim, 0, 5), success, EXIT_PLAIN);
     group_free(&group);
     assert_ending(sim, 1,
                   "rank 5 (./app, pid 1005 on n5) exited with status 0, and other ranks wait for "
@@ -105,7 +105,7 @@ static void a_barrier_after_an_exit_names_the_rank(void **state)
     uint32_t released = 0;
     member_init(sim_member(sim, 0, 3));
     member_finalize(sim_member(sim, 0, 3));
-    member_exited(sim_member(sim, 0, 3), (struct exit_status){.code = 4}, false);
+    member_exited(sim_member(sim, 0, 3), (struct exit_status){.code = 4}, EXIT_PLAIN);
     sim_run(sim);
     assert_int_equal(job_ending(sim->job), ENDING_NOT_YET);
     enter(sim_member(sim, 0, 0), NULL, &released);
@@ -121,7 +121,7 @@ static void an_exit_before_init_counts_in_either_order(void **state)
         for (int step = 0; step <= 1; step++) {
             assert_int_equal(job_ending(sim->job), ENDING_NOT_YET);
             if (step != exit_first)
-                member_exited(sim_member(sim, 0, 4), success, false);
+                member_exited(sim_member(sim, 0, 4), success, EXIT_PLAIN);
             else
                 member_init(sim_member(sim, 0, 0));
             sim_run(sim);
@@ -161,6 +161,19 @@ static void only_a_failure_or_a_second_ctrl_c_hurries_a_request(void **state)
     assert_ending(sim, 128 + SIGNAL_INT, NULL);
 }
 
+static void a_kill_from_outside_outranks_the_abort_that_it_provoked(void **state)
+{
+    struct sim *sim = started(2, 2, 1);
+    member_abort(sim_member(sim, 0, 0), 7, NULL);
+    member_exited(sim_member(sim, 0, 1), (struct exit_status){.signal = SIGNAL_KILL}, EXIT_PLAIN);
+    assert_ending(sim, 137, "rank 1 (./app, pid 1001 on n1) was killed by SIGKILL (signal 9)");
+
+    sim = started(2, 2, 1);
+    member_exited(sim_member(sim, 0, 0), (struct exit_status){.signal = 11}, EXIT_PLAIN);
+    node_report_loss(sim->proxies[1]->node, "a node is lost later");
+    assert_ending(sim, 139, NULL);
+}
+
 static void keep_reply(void *arg, bool ok, const char *text)
 {
     buf_printf(arg, "%s: %s", ok ? "ok" : "error", text);
@@ -189,10 +202,10 @@ static void a_spawn_onto_a_dead_node_fails_alone(void **state)
     assert_owned_text(spawn(sim, 1, 3), "ok: iolaus-0123456789abcdef-2");
     assert_int_equal(job_load(sim->job, 1), 2);
     for (uint32_t rank = 0; rank < 2; rank++)
-        member_exited(sim_member(sim, 0, rank), success, false);
+        member_exited(sim_member(sim, 0, rank), success, EXIT_PLAIN);
     for (uint32_t rank = 0; rank < 3; rank++)
         member_exited(sim_member(sim, 2, rank), (struct exit_status){.code = rank == 2 ? 3 : 0},
-                      false);
+                      EXIT_PLAIN);
     assert_ending(sim, 3, "rank 2 of spawn 2 (./app, pid 1002 on n3) exited with status 3");
 }
 
@@ -217,6 +230,7 @@ int main(void)
         cmocka_unit_test(an_exit_before_init_counts_in_either_order),
         cmocka_unit_test(an_abort_carries_its_code_but_never_as_success),
         cmocka_unit_test(only_a_failure_or_a_second_ctrl_c_hurries_a_request),
+        cmocka_unit_test(a_kill_from_outside_outranks_the_abort_that_it_provoked),
         cmocka_unit_test(a_spawn_onto_a_dead_node_fails_alone),
         cmocka_unit_test(patterns_expand_and_are_checked),
     };
