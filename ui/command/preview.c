@@ -2,31 +2,22 @@
 #include "ui/command/answers.h"
 
 #include "bootstrap/launcher.h"
+#include "bootstrap/words.h"
 #include "lib/text.h"
 #include "proxy/binder.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-/* Prints a space and the word, as a shell would need it. */
-static void print_word(const char *word)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789%+,-./:=@_";
-    char *printable = text_printable(word);
-    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
-    printf(" %s", quote);
-    for (const char *c = printable; *c; c++)
-        printf("%s%c", *c == '\'' ? "'\\'" : "", *c);
-    fputs(quote, stdout);
-    free(printable);
-}
-
+/* The words are quoted as a shell would need them. */
 static void print_words(const char *label, char *const *words, size_t count)
 {
     fputs(label, stdout);
-    for (size_t i = 0; i < count; i++)
-        print_word(words[i]);
+    for (size_t i = 0; i < count; i++) {
+        char *quoted = shell_quote(words[i]), *printable = text_printable(quoted);
+        printf(" %s", printable);
+        free(printable);
+        free(quoted);
+    }
     putchar('\n');
 }
 
