@@ -32,7 +32,7 @@ look_up() {
 is_unknown() { look_up && [[ $output == *"lookup_result rc=1"* ]]; }
 
 name_lives_and_dies() {
-    launch 0 "$@" -n 2 names
+    launch 0 -n 2 names
     same "$output" $'unknown\ntag#0$port#41$\nunknown'
 }
 
@@ -42,10 +42,11 @@ name_lives_and_dies() {
         (
             use_mpi "$library" names
             name_lives_and_dies
+            [[ $library != mpich* ]] || exit 0
+            speak_pmi2
+            name_lives_and_dies
         )
     done
-    use_mpi mvapich names
-    MPIR_CVAR_PMI_VERSION=2 name_lives_and_dies -pmi pmi2
 }
 
 @test "a name reaches a spawned rank on another node, and no other job" {

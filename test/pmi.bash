@@ -30,16 +30,24 @@ pmi2() {
 }
 export -f pmi2_open pmi2
 
-# use_dynamic_mpi LIBRARY PROGRAM...: use_mpi, set up for spawns and ports. UCX has no ports
-# where TCP is the only network.
+# use_dynamic_mpi LIBRARY PROGRAM...: use_mpi, set up for spawns and ports. MPICH's UCX module
+# cannot open a port, so this takes OFI.
 use_dynamic_mpi() {
     use_mpi "$@"
     export FI_PROVIDER=tcp MPIR_CVAR_CH4_NETMOD=ofi
 }
 
+need_slurm_pmi2() { [[ -e /usr/include/slurm/pmi2.h ]] || lacking "libpmi2: apt-get install libpmi2-0-dev"; }
+
+# From here on MVAPICH and Intel MPI speak PMI-2, and mpiexec offers nothing else.
+speak_pmi2() {
+    need_slurm_pmi2
+    export IOLAUS_PMI=pmi2 MPIR_CVAR_PMI_VERSION=2 I_MPI_PMI=pmi2 I_MPI_PMI_LIBRARY=libpmi2.so.0
+}
+
 # Puts slurm-pmi2, a program on Slurm's libpmi2, on PATH.
 use_slurm_pmi2() {
-    [[ -e /usr/include/slurm/pmi2.h ]] || lacking "libpmi2: apt-get install libpmi2-0-dev"
+    need_slurm_pmi2
     cc -o "$SCRATCH/slurm-pmi2" "$SOURCE/test/mpi/slurm-pmi2.c" -lpmi2
     PATH+=:$SCRATCH
 }

@@ -4,24 +4,18 @@
 load helpers
 load pmi
 
-@test "MVAPICH forms one world over PMI-2, by descriptor and by port, and can abort" {
-    use_mpi mvapich world quit
-    export MPIR_CVAR_PMI_VERSION=2
-    launch 0 -pmi pmi2 -launcher fork -hosts a,b -n 3 world 3
+runs_over_pmi2() {
+    use_mpi "$1" world quit
+    speak_pmi2
+    launch 0 -launcher fork -hosts a,b -n 3 world 3
     same "$(sorted)" $'rank 0 of 3\nrank 1 of 3\nrank 2 of 3'
-    launch 0 -pmi pmi2 -pmi-port -n 2 world 2
-    launch 7 -pmi pmi2 -n 2 quit 1 abort 7
+    launch 7 -pmi-port -n 2 quit 1 abort 7
+    contains "$output" "rank 1 of 2 quits"
     one_message "rank 1" "MPI_Abort with code 7"
 }
 
-@test "Intel MPI forms one world on Slurm's libpmi2, and can abort" {
-    use_mpi impi world quit
-    use_slurm_pmi2
-    export I_MPI_PMI=pmi2 I_MPI_PMI_LIBRARY=libpmi2.so.0
-    launch 0 -pmi pmi2 -n 2 world 2
-    same "$(sorted)" $'rank 0 of 2\nrank 1 of 2'
-    launch 7 -pmi pmi2 quit 0 abort 7
-}
+@test "MVAPICH runs and aborts over PMI-2, by descriptor and by port" { runs_over_pmi2 mvapich; }
+@test "Intel MPI does so on Slurm's libpmi2" { runs_over_pmi2 impi; }
 
 @test "a program on Slurm's libpmi2 has keys, node attributes and names, and can abort" {
     local way
@@ -35,11 +29,14 @@ load pmi
     one_message "rank 0" "no; more"
 }
 
-@test "MPICH 5 opens one session after another" {
-    use_mpi mpich5 sessions
+opens_sessions() {
+    use_mpi "$1" sessions
     launch 0 -n 2 sessions
     same "$(sorted)" $'session 0 has 2\nsession 0 has 2\nsession 1 has 2\nsession 1 has 2'
 }
+
+@test "MPICH 5 opens one session after another" { opens_sessions mpich5; }
+@test "MVAPICH opens one session after another" { opens_sessions mvapich; }
 
 @test "a protocol that -pmi leaves out ends the job, and says so" {
     use_slurm_pmi2

@@ -36,7 +36,8 @@ TEST_DEADLINE=$((${IOLAUS_SOAK:-0} ? 900 : TEST_DEADLINE))
 @test "under Slurm, MVAPICH and Slurm's libpmi2 speak PMI-2 across nodes" {
     use_mpi mvapich world
     use_slurm_pmi2
-    MPIR_CVAR_PMI_VERSION=2 run -0 on_head salloc -Q -N2 mpiexec -pmi pmi2 -ppn 1 world 2
+    speak_pmi2
+    run -0 on_head salloc -Q -N2 mpiexec -ppn 1 world 2
     run -0 on_head salloc -Q -N2 mpiexec -ppn 1 slurm-pmi2
     contains "$output" "card0 is a;b=0;" "card1 is a;b=1;"
 }

@@ -25,11 +25,14 @@ spawns() {
 @test "MVAPICH spawns several programs, over PMI-1 and PMI-2" {
     use_dynamic_mpi mvapich spawn
     spawns
-    MPIR_CVAR_PMI_VERSION=2 spawns -pmi pmi2
+    speak_pmi2
+    spawns
 }
 
-@test "Intel MPI spawns several programs" {
+@test "Intel MPI spawns several programs, over PMI-1 and PMI-2" {
     use_dynamic_mpi impi spawn
+    spawns
+    speak_pmi2
     spawns
 }
 
@@ -194,6 +197,12 @@ heap_kb() {
     signal KILL "$JOB"
     finish_job
     wait_for none_left
+}
+
+@test "such a program is ended if what it has spawned fails, as it would wait for ever" {
+    use_dynamic_mpi mpich5 spawn
+    run -143 --separate-stderr spawn 1 false
+    one_message "rank 0 of spawn 1" "before MPI_Init"
 }
 
 @test "a spawned world's shared memory is removed, though only one manager survives" {
