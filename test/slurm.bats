@@ -111,6 +111,21 @@ teardown() {
     same "$status/$stderr/$(sorted)" $'0//[0] n1\n[1] n3\n[2] n2'
 }
 
+@test "many proxies check in at the root, which keeps links to its children alone" {
+    local nodes=100
+    if is_sanitized; then nodes=20; fi
+    printf '%s\n' '#!/bin/bash' 'read -r secret; nodes=${1#*=}; while [[ $1 == -* ]]; do shift; done' \
+        'for node in ${nodes//,/ }; do SLURMD_NODENAME=$node "$@" <<<"$secret" & done; wait' >srun
+    chmod +x srun
+    start_job "$TESTBED" run mpiexec -launcher slurm -launcher-exec ./srun -hosts "m[1-$nodes]" \
+        -fanout 4 rank ready wait
+    wait_for ranks_ready "$nodes"
+    same "$(on_head ss -Htnp | grep -c "pid=$(pgrep -P "$(pgrep -P "$JOB")"),")" 4
+    signal TERM "$JOB"
+    finish_job
+    same "$status" 143
+}
+
 @test "a job survives scontrol suspend" {
     start_job "$TESTBED" run salloc -Q -s -N2 mpiexec -node-timeout 1.5 \
         sh -c 'echo $SLURM_JOB_ID >job; exec rank ready await=stop'

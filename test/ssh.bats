@@ -125,6 +125,15 @@ teardown() {
     none_left
 }
 
+@test "a TERM to every process, as schedulers send, leaves the ranks their grace" {
+    start_job "$TESTBED" run mpiexec -hosts n1 rank ignore ready await=stop sleep=1200 say=saved
+    wait_for ranks_ready 1
+    signal TERM "$(pids_on head ssh)" "$JOB"
+    touch stop
+    finish_job
+    same "$status/$output" 143/saved
+}
+
 @test "a wrapper may run its words without a shell" {
     wrapper "exec $(hop) \$host \"\$@\""
     on_three_nodes -launcher-exec "$PWD/wrap"

@@ -5,9 +5,10 @@
 #include <stdlib.h>
 
 enum {
-    /* How long the report of a closed link waits for the starter to tell why. It must be short: the
-     * ranks of other nodes may fail next, and would be taken for the cause. */
-    EXPLANATION_MS = 200,
+    /* How long the report of a closed link waits for the starter to tell why. One of many hosts
+     * does not exit, and may say nothing. */
+    EXPLANATION_MS = 1000,
+    SHARED_EXPLANATION_MS = 250,
     LAST_FRAMES_MS = 1000, /* may still be on their way when a starter has failed */
 };
 
@@ -78,7 +79,8 @@ static void on_lost(void *arg, enum link_loss how)
     branch->link = NULL;
     branch->loss = how;
     if (how == LINK_CLOSED && branch->starter && !starter_status(branch->starter))
-        timer_start(branch->verdict, EXPLANATION_MS);
+        timer_start(branch->verdict,
+                    starter_is_shared(branch->starter) ? SHARED_EXPLANATION_MS : EXPLANATION_MS);
     else
         report_loss(branch);
 }

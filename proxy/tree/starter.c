@@ -267,7 +267,8 @@ void starter_leave(struct starter *starter, struct branch *branch)
     if (starter->exited || !starter->linked || (!starter->shared && branch->loss == LINK_SILENT))
         timer_start(starter->deadline, 0);
     else if (!starter->shared)
-        starter_dismiss(starter, STARTER_EXIT_MS);
+        starter_dismiss(starter, starter->launcher->carrier == CARRIES_LINK ? STARTER_EXIT_MS
+                                                                            : SCHEDULER_EXIT_MS);
 }
 
 void starter_dismiss(struct starter *starter, uint64_t milliseconds)

@@ -30,4 +30,5 @@ bool starter_is_shared(const struct starter *starter);
 /* Adds its last lines to a message, each indented on a line of its own. */
 void starter_quote(struct starter *starter, struct buf *message);
 
-enum { STARTER_EXIT_MS = 1000, SHARED_STARTER_EXIT_MS = 3000 }; /* after their proxies have gone */
+/* After their proxies have gone. A scheduler's client has accounts to settle first. */
+enum { STARTER_EXIT_MS = 1000, SCHEDULER_EXIT_MS = 3000 };

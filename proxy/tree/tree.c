@@ -98,8 +98,7 @@ static void do_chores(void *arg)
         tree->reception = NULL;
     }
     for (size_t i = 0; tree->branch_count == 0 && i < tree->starter_count; i++)
-        starter_dismiss(tree->starters[i],
-                        tree->hurried ? STARTER_EXIT_MS : SHARED_STARTER_EXIT_MS);
+        starter_dismiss(tree->starters[i], tree->hurried ? STARTER_EXIT_MS : SCHEDULER_EXIT_MS);
     if (tree->busy && tree_is_idle(tree)) {
         tree->busy = false;
         tree->handler->idle(tree->arg);

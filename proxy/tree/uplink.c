@@ -17,7 +17,9 @@ enum {
     DEFAULT_TIMEOUT_S = 120,
     DEFAULT_RETRIES = 2,       /* the parent listened before it started us */
     STDIO_HEAD_START_MS = 500, /* then a wrapper may be one that holds stdin and says nothing */
-    LOOK_BACK_MS = 1000,       /* between two looks at the root, while we wait */
+    /* Between two looks at the root. It doubles, so that thousands who wait do not slow it. */
+    LOOK_BACK_FIRST_MS = 1000,
+    LOOK_BACK_MAX_MS = 8000,
     EXIT_NO_UPLINK = 255,
 };
 
@@ -39,6 +41,7 @@ struct search {
     struct listener *listener;
     struct dial_target root; /* where our call reached it */
     struct dial *look_back;
+    uint32_t look_back_ms;
 
     bool over;
     int status;
@@ -100,7 +103,9 @@ static void end_look(struct search *search)
 {
     dial_free(search->look_back);
     search->look_back = NULL;
-    timer_start(search->next_step, LOOK_BACK_MS);
+    if (search->look_back_ms < LOOK_BACK_MAX_MS)
+        search->look_back_ms *= 2;
+    timer_start(search->next_step, search->look_back_ms);
 }
 
 static void on_root_alive(void *search, struct link *link, const struct address *address)
@@ -167,7 +172,8 @@ static void on_answered(void *arg, enum answer answer, struct link *link, const 
     } else if (answer == ANSWER_WAIT) {
         /* Our parent has its own time to come up, and the root to step in for it. */
         timer_start(search->limit, search->arguments.timeout_s * UINT64_C(3000));
-        timer_start(search->next_step, LOOK_BACK_MS);
+        search->look_back_ms = LOOK_BACK_FIRST_MS;
+        timer_start(search->next_step, search->look_back_ms);
     } else if (answer == ANSWER_DISMISSED) {
         end_search(search, UPLINK_NOT_NEEDED);
     } else if (search->greeting) {
