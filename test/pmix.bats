@@ -246,7 +246,7 @@ is_hung_up_on() {
 @test "Open MPI spawns several programs, whose ranks spawn in their turn" {
     for library in ompi4 ompi5; do
         open_mpi "$library" spawn
-        launch 0 -n 1 sh -c 'exec spawn 1 spawn : 1 spawn'
+        launch 0 -n 1 spawn 1 spawn + 1 spawn
         same "$(sorted)" "child 0 of 2, program 0, parents 1
 child 1 of 2, program 1, parents 1
 spawned 2"

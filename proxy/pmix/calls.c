@@ -12,8 +12,7 @@ struct call {
     struct calls *owner;
     uint32_t serial;
     uint32_t world;      /* whose end fails it, as no callback can follow that; or NONE */
-    struct frame *early; /* its fields, while it waits to hear of the world `awaited` */
-    uint32_t awaited;
+    struct frame *early; /* its fields, while it waits to hear of a world that it names */
     uint8_t type;
 };
 
@@ -21,6 +20,8 @@ struct calls {
     const struct proxy_context *context;
     struct helper *helper;
     LIST_HEAD(, call) open;
+    struct call **early; /* those of them that wait for a world */
+    size_t early_count;
     uint32_t newest_world;
 };
 
@@ -213,6 +214,13 @@ static void tell_share(struct call *call, const struct group *share)
     buf_free(&fields);
 }
 
+/* A rank can learn of a new world from a peer before its proxy does. */
+static void put_off(struct call *call, struct reader fields)
+{
+    call->early = frame_copy(call->type, fields);
+    *ARRAY_APPEND(call->owner->early, call->owner->early_count) = call;
+}
+
 static void serve_group(struct call *call, struct reader *in)
 {
     struct node *node = call->owner->context->node;
@@ -224,10 +232,9 @@ static void serve_group(struct call *call, struct reader *in)
     struct member *member =
         sound && bound_group(node, &group) ? find_share(node, &group, &share) : NULL;
 
-    /* A rank can learn of a new world from a peer before its proxy does. */
-    call->awaited = sound && group.count > 0 ? group.parties[group.count - 1].world : 0;
-    if (call->awaited > call->owner->newest_world)
-        call->early = frame_copy(call->type, fields);
+    if (sound && group.count > 0 &&
+        group.parties[group.count - 1].world > call->owner->newest_world)
+        put_off(call, fields);
     else if (!member)
         acknowledge(call, false);
     else if (call->type == CALL_BARRIER)
@@ -274,27 +281,22 @@ bool calls_fetched(struct calls *calls, struct reader *in)
     return true;
 }
 
-static struct call *find_due(struct calls *calls)
-{
-    struct call *call;
-    LIST_FOREACH (call, &calls->open, siblings)
-        if (call->early && call->awaited <= calls->newest_world)
-            return call;
-    return NULL;
-}
-
 void calls_world_begins(struct calls *calls, uint32_t world)
 {
     if (world > calls->newest_world)
         calls->newest_world = world;
-    /* Serving one call can answer others, so each search starts afresh. */
-    for (struct call *call; (call = find_due(calls));) {
-        struct frame *early = call->early;
-        struct reader in = reader_of(&early->body);
-        call->early = NULL;
-        serve_group(call, &in);
-        frame_unref(early);
+    struct call **early = calls->early;
+    size_t count = calls->early_count;
+    calls->early = NULL;
+    calls->early_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct frame *fields = early[i]->early;
+        struct reader in = reader_of(&fields->body);
+        early[i]->early = NULL;
+        serve_group(early[i], &in);
+        frame_unref(fields);
     }
+    free(early);
 }
 
 void calls_world_ends(struct calls *calls, uint32_t world)
@@ -319,5 +321,6 @@ void calls_free(struct calls *calls)
         next = LIST_NEXT(call, siblings);
         call_free(call);
     }
+    free(calls->early);
     free(calls);
 }
