@@ -1,0 +1,123 @@
+"""The list of cases, at full size or at the size of a quick check."""
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Callable, Iterator
+
+import endings
+import imb
+import timings
+from launchers import Shape
+from results import IMB_BENCHMARKS, Run
+from rig import Cluster, Trial
+
+MB = 1000000
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    group: str
+    description: str
+    shape: Shape
+    measure: Callable[[Trial], Run]
+    allowance: float  # the seconds for which each launcher goes on with more rounds; 0: one run
+    deadline: float = 10  # seconds for one run
+    metrics: tuple[str, ...] = ("ms",)
+    needs: tuple[str, ...] = ()  # keys of launchers.LACKS
+    unprivileged: bool = False
+    ours_only: bool = False
+
+
+def _ranks(count: int) -> str:
+    return f"{count} rank{'s' * (count != 1)}"
+
+
+def _launches(quick: bool) -> Iterator[Case]:
+    allowances = {1: 1.0, 4: 1.0} if quick else {1: 1, 64: 1.5, 256: 1.5, 1024: 4, 4096: 4}
+    for ranks, allowance in allowances.items():
+        yield Case(f"launch-{ranks}", "launch", _ranks(ranks), Shape(ranks), timings.launch,
+                   allowance)
+    ranks = 4 if quick else 1024
+    yield Case(f"unprivileged-{ranks}", "launch", f"{ranks} ranks, unprivileged", Shape(ranks),
+               timings.launch, 3, unprivileged=True)
+
+
+def _wire_ups(quick: bool) -> Iterator[Case]:
+    ranks, nodes, each, gets = (4, 2, 2, 2) if quick else (256, 64, 16, 32)
+    yield Case(f"wireup-{ranks}", "wireup", f"{ranks} ranks, each gets all {ranks} values",
+               Shape(ranks), partial(timings.wire_up, gets=ranks), 5, needs=("pmi1",))
+    hosts = tuple(f"127.0.1.{i + 1}" for i in range(nodes))  # no launcher need look them up
+    yield Case(f"wireup-{nodes}x{each}", "wireup",
+               f"{nodes} forked nodes × {each} ranks, {gets} gets each",
+               Shape(nodes * each, "fork", nodes, hosts), partial(timings.wire_up, gets=gets), 6,
+               needs=("pmi1",))
+    ranks = 2 if quick else max(2, min(len(os.sched_getaffinity(0)), 64))  # MPI ranks spin
+    for library, title, protocol in ("mpich5", "MPICH 5", "pmi1"), ("ompi5", "Open MPI 5", "pmix"):
+        yield Case(f"init-{library}", "wireup", f"MPI_Init of {title}, {ranks} ranks",
+                   Shape(ranks), partial(timings.mpi_init, library=library), 2, needs=(protocol,))
+
+
+def _streams(quick: bool) -> Iterator[Case]:
+    for style, megabytes in ("plain", 400), ("labelled", 80):
+        size = 4 if quick else megabytes
+        shape = Shape(8, labelled=style == "labelled")
+        what = f"{style} output, 8 ranks, {size} MB"
+        yield Case(f"output-{style}-{size}", "streams", what, shape,
+                   partial(timings.output, size=size * MB), 3.5, deadline=6)
+        yield Case(f"torn-{style}-{size}", "streams", what, shape,
+                   partial(timings.torn_lines, size=size * MB), 0, deadline=6, metrics=("torn",))
+    size = 1 if quick else 100
+    yield Case(f"stdin-{size}", "streams", f"stdin, {size} MB", Shape(1),
+               partial(timings.stdin, size=size * MB), 1, deadline=4)
+
+
+def _endings(quick: bool) -> Iterator[Case]:
+    for name, fault in endings.FAULTS.items():
+        yield Case(f"kill-{name}", "kill", fault.description, Shape(8),
+                   partial(endings.time_to_die, fault=name), 0.4, deadline=2.5,
+                   metrics=("ms", "ranks_ms") if name == "mpiexec" else ("ms",),
+                   needs=("proxy",) * (name == "proxy"))
+    yield Case("matrix", "left", "kill matrix", Shape(2), endings.kill_matrix, 0, deadline=4,
+               metrics=("clean",), unprivileged=True)
+    for name in "mpiexec", "rank", "managers":
+        yield Case(f"imb-kill-{name}", "left", f"IMB, {endings.FAULTS[name].description}",
+                   Shape(2), partial(imb.kill, fault=name), 0, deadline=2.5, metrics=("survivors",))
+    for ranks in (4,) if quick else (64, 1024):
+        yield Case(f"idle-{ranks}", "idle", _ranks(ranks), Shape(ranks),
+                   partial(endings.idle_cost, seconds=0.2 if quick else 1), 0,
+                   metrics=("pss_mb", "idle_ms"), ours_only=ranks > 64)
+
+
+def _imb(name: str, description: str, shape: Shape, quick: bool) -> Case:
+    measure = partial(imb.measure, largest_power=4 if quick else 20,
+                      iterations=5 if quick else 1000)
+    return Case(name, "imb", description, shape, measure, 5,
+                metrics=("latency", "bandwidth", *IMB_BENCHMARKS))
+
+
+def _on_nodes(cluster: Cluster, quick: bool) -> Iterator[Case]:
+    if cluster.is_site():
+        hosts, allocated = cluster.hosts, cluster.allocation
+    else:
+        hosts, allocated = tuple(f"n{i + 1}" for i in range(64)), 16
+    for via, title, most in ("ssh", "by ssh", len(hosts)), ("allocation", "allocated", allocated):
+        def shape(nodes: int) -> Shape:
+            return Shape(nodes, via, nodes, hosts[:nodes] if via == "ssh" else ())
+
+        most = min(most, 2) if quick else most
+        for nodes in sorted({n for n in (2, 16, 64, 256, 1024, most) if 0 < n <= most}):
+            yield Case(f"{via}-{nodes}", via, f"{nodes} nodes {title}", shape(nodes),
+                       timings.launch_on_nodes, 1 if nodes < 16 else 3 if nodes < 64 else 7,
+                       deadline=max(10, nodes / 4))
+        if cluster.is_site() and most > 1:
+            yield _imb(f"imb-{via}-2", f"2 nodes {title}", shape(2), quick)
+
+
+def all_cases(cluster: Cluster, quick: bool) -> list[Case]:
+    cases = [*_launches(quick), *_wire_ups(quick), *_streams(quick),
+             _imb("imb-2", "2 ranks", Shape(2), quick), *_endings(quick),
+             *_on_nodes(cluster, quick)]
+    return [replace(case, needs=(case.shape.via, *case.needs)) for case in cases]
