@@ -1,0 +1,87 @@
+"""Starts jobs of random shape, and inflicts one to three faults on each at random moments.
+
+A round must return in time, leave nothing, succeed only if every rank finished and all output
+arrived, and say why if it fails. One whose faults were harmless must end as if it had had none.
+
+A seed fixes a round's shape and faults but not its races, so --replay plays it many times.
+mpiexec and test/tools must be on PATH. For ssh and slurm, TESTBED_DIR must hold a test/testbed.
+"""
+
+import argparse
+import functools
+import itertools
+import os
+import random
+import subprocess
+import sys
+
+from faults import Saboteur, random_faults
+from job import Broken, Job
+from pool import Outcome, run_all
+from shape import LOCAL, TESTBED, random_shape
+
+# Our signals are no findings, and a leak check that is signalled reports its own death.
+SANITIZER_OPTIONS = (":detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0"
+                     ":handle_sigill=0:handle_abort=0")
+
+
+def judge(job: Job, saboteur: Saboteur) -> None:
+    job.check_return()
+    assert job.status is not None
+    if job.status < 0 and ("mpiexec", -job.status) not in saboteur.hits:
+        raise Broken("mpiexec died by a signal that it was not sent")
+    uncovered = saboteur.killed_all_managers() and "pidns" not in job.shape.options
+    job.check_nothing_left("daemon" if uncovered else "")
+    job.check_verdict(stdout_was_read=not saboteur.closed_stdout)
+    if not saboteur.harmed and job.status != job.shape.status:
+        raise Broken(f"no fault did harm, yet the status is not {job.shape.status}")
+
+
+def play(bootstraps: list[str], may_contain: bool, seed: int) -> Outcome:
+    dice = random.Random(seed)
+    shape = random_shape(dice, bootstraps, may_contain)
+    faults = random_faults(dice, shape)
+    if any(fault.kind == "cut" for fault in faults):
+        shape.options += ["-node-timeout", "2"]
+    job = Job(shape, str(seed))
+    saboteur = Saboteur(job)
+    try:
+        saboteur.inflict(faults)
+        judge(job, saboteur)
+        assert job.status is not None
+        return "killed" if job.status < 0 else f"status {job.status}", []
+    except Broken as broken:
+        replay = f"replay: --bootstraps {','.join(bootstraps)} --replay {seed}"
+        return "broken", [f"seed {seed}: {broken}", replay, *saboteur.log, *job.describe()]
+    finally:
+        job.destroy()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--seed", type=int, default=int(os.environ.get("IOLAUS_SEED", 1)),
+                        help="of the first round; the others count up")
+    parser.add_argument("--replay", type=int, metavar="SEED", help="give every round this seed")
+    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--seconds", type=float, default=float("inf"),
+                        help="start no round after this long")
+    parser.add_argument("--at-once", type=int, default=32, metavar="ROUNDS")
+    parser.add_argument("--bootstraps", default=",".join(LOCAL),
+                        help=f"some of {','.join(LOCAL + TESTBED)}")
+    arguments = parser.parse_args()
+    bootstraps = arguments.bootstraps.split(",")
+    if not set(bootstraps) <= {*LOCAL, *TESTBED}:
+        parser.error(f"no such bootstraps: {arguments.bootstraps}")
+
+    os.environ["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + SANITIZER_OPTIONS
+    may_contain = subprocess.run(["mpiexec", "-contain", "pidns", "true"], stdin=subprocess.DEVNULL,
+                                 check=False).returncode == 0
+    seeds = (itertools.count(arguments.seed) if arguments.replay is None
+             else itertools.repeat(arguments.replay))
+    return run_all(functools.partial(play, bootstraps, may_contain),
+                   itertools.islice(seeds, arguments.rounds), arguments.at_once, arguments.seconds)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,3 @@
+if LINUX
+check_PROGRAMS += test/tools/actor test/tools/relay
+endif
