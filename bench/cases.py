@@ -25,6 +25,7 @@ class Case:
     measure: Callable[[Trial], Run]
     allowance: float  # the seconds for which each launcher goes on with more rounds; 0: one run
     deadline: float = 10  # seconds for one run
+    overrun: float = 0.3  # the seconds by which a launcher is expected to exceed the allowance
     metrics: tuple[str, ...] = ("ms",)
     needs: tuple[str, ...] = ()  # keys of launchers.LACKS
     unprivileged: bool = False
@@ -36,13 +37,13 @@ def _ranks(count: int) -> str:
 
 
 def _launches(quick: bool) -> Iterator[Case]:
-    allowances = {1: 1.0, 4: 1.0} if quick else {1: 1, 64: 1.5, 256: 1.5, 1024: 4, 4096: 4}
+    allowances = {1: 1.0, 4: 1.0} if quick else {1: 1, 64: 1.5, 256: 1, 1024: 4, 4096: 4}
     for ranks, allowance in allowances.items():
         yield Case(f"launch-{ranks}", "launch", _ranks(ranks), Shape(ranks), timings.launch,
-                   allowance)
+                   allowance, overrun=ranks / 700)
     ranks = 4 if quick else 1024
     yield Case(f"unprivileged-{ranks}", "launch", f"{ranks} ranks, unprivileged", Shape(ranks),
-               timings.launch, 3, unprivileged=True)
+               timings.launch, 2.5, overrun=1.5, unprivileged=True)
 
 
 def _wire_ups(quick: bool) -> Iterator[Case]:
@@ -57,7 +58,7 @@ def _wire_ups(quick: bool) -> Iterator[Case]:
     ranks = 2 if quick else max(2, min(len(os.sched_getaffinity(0)), 64))  # MPI ranks spin
     for library, title, protocol in ("mpich5", "MPICH 5", "pmi1"), ("ompi5", "Open MPI 5", "pmix"):
         yield Case(f"init-{library}", "wireup", f"MPI_Init of {title}, {ranks} ranks",
-                   Shape(ranks), partial(timings.mpi_init, library=library), 2, needs=(protocol,))
+                   Shape(ranks), partial(timings.mpi_init, library=library), 1.5, needs=(protocol,))
 
 
 def _streams(quick: bool) -> Iterator[Case]:
@@ -66,35 +67,37 @@ def _streams(quick: bool) -> Iterator[Case]:
         shape = Shape(8, labelled=style == "labelled")
         what = f"{style} output, 8 ranks, {size} MB"
         yield Case(f"output-{style}-{size}", "streams", what, shape,
-                   partial(timings.output, size=size * MB), 3.5, deadline=6)
+                   partial(timings.output, size=size * MB), 3, deadline=6, overrun=1)
         yield Case(f"torn-{style}-{size}", "streams", what, shape,
-                   partial(timings.torn_lines, size=size * MB), 0, deadline=6, metrics=("torn",))
+                   partial(timings.torn_lines, size=size * MB), 0, deadline=6, overrun=1.5,
+                   metrics=("torn",))
     size = 1 if quick else 100
     yield Case(f"stdin-{size}", "streams", f"stdin, {size} MB", Shape(1),
-               partial(timings.stdin, size=size * MB), 1, deadline=4)
+               partial(timings.stdin, size=size * MB), 0.5, deadline=4)
 
 
 def _endings(quick: bool) -> Iterator[Case]:
     for name, fault in endings.FAULTS.items():
         yield Case(f"kill-{name}", "kill", fault.description, Shape(8),
-                   partial(endings.time_to_die, fault=name), 0.4, deadline=2.5,
+                   partial(endings.time_to_die, fault=name), 0.3, deadline=2, overrun=0.7,
                    metrics=("ms", "ranks_ms") if name == "mpiexec" else ("ms",),
                    needs=("proxy",) * (name == "proxy"))
-    yield Case("matrix", "left", "kill matrix", Shape(2), endings.kill_matrix, 0, deadline=4,
-               metrics=("clean",), unprivileged=True)
+    yield Case("matrix", "left", "kill matrix", Shape(2), endings.kill_matrix, 0, deadline=3,
+               overrun=5, metrics=("clean",), unprivileged=True)
     for name in "mpiexec", "rank", "managers":
         yield Case(f"imb-kill-{name}", "left", f"IMB, {endings.FAULTS[name].description}",
-                   Shape(2), partial(imb.kill, fault=name), 0, deadline=2.5, metrics=("survivors",))
+                   Shape(2), partial(imb.kill, fault=name), 0, deadline=2, overrun=1.3,
+                   metrics=("survivors",))
     for ranks in (4,) if quick else (64, 1024):
         yield Case(f"idle-{ranks}", "idle", _ranks(ranks), Shape(ranks),
-                   partial(endings.idle_cost, seconds=0.2 if quick else 1), 0,
+                   partial(endings.idle_cost, seconds=0.2 if quick else 1), 0, overrun=1.5,
                    metrics=("pss_mb", "idle_ms"), ours_only=ranks > 64)
 
 
 def _imb(name: str, description: str, shape: Shape, quick: bool) -> Case:
     measure = partial(imb.measure, largest_power=4 if quick else 20,
                       iterations=5 if quick else 1000)
-    return Case(name, "imb", description, shape, measure, 5,
+    return Case(name, "imb", description, shape, measure, 4,
                 metrics=("latency", "bandwidth", *IMB_BENCHMARKS))
 
 
@@ -111,7 +114,7 @@ def _on_nodes(cluster: Cluster, quick: bool) -> Iterator[Case]:
         for nodes in sorted({n for n in (2, 16, 64, 256, 1024, most) if 0 < n <= most}):
             yield Case(f"{via}-{nodes}", via, f"{nodes} nodes {title}", shape(nodes),
                        timings.launch_on_nodes, 1 if nodes < 16 else 3 if nodes < 64 else 7,
-                       deadline=max(10, nodes / 4))
+                       deadline=max(10, nodes / 4), overrun=0.5 + nodes / 16)
         if cluster.is_site() and most > 1:
             yield _imb(f"imb-{via}-2", f"2 nodes {title}", shape(2), quick)
 

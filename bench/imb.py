@@ -50,7 +50,8 @@ def summarise(tables: dict[str, dict[int, float]]) -> dict[str, float]:
 
 def _prepare(trial: Trial, arguments: Sequence[str]) -> tuple[Trial, list[str]]:
     prefix = trial.rig.peer("impi")
-    variables = {"I_MPI_ROOT": str(prefix), "FI_PROVIDER_PATH": str(prefix / "lib")}
+    variables = {"I_MPI_ROOT": str(prefix), "FI_PROVIDER_PATH": str(prefix / "lib"),
+                 "I_MPI_PIN": "off"}
     if "pmi1" not in trial.launcher.can:
         library = trial.rig.peer("ompi5") / "lib/libpmix.so.2"
         variables.update(I_MPI_PMI="pmix", I_MPI_PMI_LIBRARY=str(library))

@@ -7,10 +7,10 @@ bench_wireup_LDADD =
 # A rival that cannot be installed is reported as missing, and the others still run.
 bench: all bench/lines bench/pin bench/wireup test/tools/rank test/sim/simulate
 	-$(srcdir)/test/peers mpich5 impi ompi5
-	$(srcdir)/bench/bench run --build . $(BENCH_ARGS)
+	$(srcdir)/bench/bench.py run --build . $(BENCH_ARGS)
 endif
 
-EXTRA_DIST += bench/bench bench/cases.py bench/endings.py bench/imb.py bench/jobs.py \
+EXTRA_DIST += bench/bench.py bench/cases.py bench/endings.py bench/imb.py bench/jobs.py \
 	bench/launchers.py bench/places.py bench/plots.py bench/results.py bench/rig.py \
 	bench/rounds.py bench/svg.py bench/tables.py bench/targets.py bench/timings.py \
 	bench/workload.h

@@ -15,7 +15,7 @@ from jobs import SWEEP_SECONDS, BadRun, Job, LiveJob, Unavailable
 SOURCE = Path(__file__).resolve().parent.parent
 SCHEDULERS = ("SLURM_", "PBS_", "LSB_", "LSF_", "PE_HOSTFILE", "LOADL_", "COBALT_")
 ALLOCATION_SECONDS = 60
-SWEEPER = [sys.executable, str(SOURCE / "bench/bench"), "sweep"]
+SWEEPER = [sys.executable, str(SOURCE / "bench/bench.py"), "sweep"]
 
 
 @dataclass(frozen=True)

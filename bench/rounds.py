@@ -82,17 +82,18 @@ def _run_case(rig: Rig, case: Case, pace: Pace, allowance: float) -> CaseResult:
     return result
 
 
-def _cost(rig: Rig, case: Case) -> float:
-    """The seconds that a case is expected to take; the last run overshoots the allowance."""
-    return (case.allowance + 0.5) * sum(not _why_not(case, one) for one in rig.launchers)
+def _share(rig: Rig, cases: Sequence[Case], seconds: float) -> float:
+    """The part of their allowances that these cases can have, if they are to end in time."""
+    turns = [case for case in cases for launcher in rig.launchers if not _why_not(case, launcher)]
+    spare = seconds - sum(case.overrun for case in turns)
+    return min(1, spare / (sum(case.allowance for case in turns) or 1))
 
 
 def run_cases(rig: Rig, cases: Sequence[Case], pace: Pace) -> Iterator[CaseResult]:
-    """Allowances shrink when the budget would not hold the cases that remain."""
     started = now()
     for index, case in enumerate(cases):
-        share = (started + pace.budget - now()) / sum(_cost(rig, rest) for rest in cases[index:])
-        result = _run_case(rig, case, pace, case.allowance * min(1, share))
+        share = _share(rig, cases[index:], started + pace.budget - now())
+        result = _run_case(rig, case, pace, case.allowance * share)
         figures = "; ".join(f"{name} {cell(result, name, case.metrics[0])}" for name in result.runs)
         _show(f"[{index + 1}/{len(cases)} {now() - started:3.0f} s] {case.name}: "
               f"{figures.replace('**', '') or 'not run: ' + result.not_run}")

@@ -63,7 +63,7 @@ def choose_cases(options: argparse.Namespace) -> list[Case]:
     cases = all_cases(Cluster(options.hosts, options.allocation), options.quick)
     for pattern in options.cases:
         if pattern != "simulated" and not any(fnmatchcase(case.name, pattern) for case in cases):
-            raise ValueError(f"no case matches '{pattern}'; `bench list` names them")
+            raise ValueError(f"no case matches '{pattern}'; `bench.py list` names them")
     return [case for case in cases if is_chosen(case.name, options)]
 
 
@@ -134,7 +134,7 @@ def run(options: argparse.Namespace) -> None:
     folder = (options.output or build / "bench/results").absolute()
     folder.mkdir(parents=True, exist_ok=True)
     found = results.Results(
-        shlex.join(["bench/bench", *sys.argv[1:]]), time.strftime("%Y-%m-%d %H:%M %Z"),
+        shlex.join(["bench/bench.py", *sys.argv[1:]]), time.strftime("%Y-%m-%d %H:%M %Z"),
         describe_machine(),
         {one.name: one.version() if one in present else "not installed" for one in wanted},
         options.quick)
@@ -179,6 +179,10 @@ def document(options: argparse.Namespace) -> None:
     options.page.write_text(f"{before}{begin}\n{report}\n{end}{after}", encoding="utf-8")
 
 
+def sweep(options: argparse.Namespace) -> None:
+    jobs.sweep(options.tag)
+
+
 def parse_arguments() -> argparse.Namespace:
     choice = argparse.ArgumentParser(add_help=False)
     add = choice.add_argument
@@ -189,7 +193,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--allocation", type=count, default=0, metavar="NODES",
         help="use this many nodes of the current allocation, in place of the testbed")
 
-    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True, dest="command")
     add = commands.add_parser("run", parents=[choice], help="run the cases").add_argument
     add("--build", type=Path, default=SOURCE / "_build", metavar="DIR", help="the build directory")
@@ -213,7 +217,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 COMMANDS = {"run": run, "list": list_cases, "compare": compare, "document": document,
-            "sweep": lambda options: jobs.sweep(options.tag)}
+            "sweep": sweep}
 
 if __name__ == "__main__":
     try:

@@ -1,0 +1,119 @@
+"""The benchmark harness's parser, statistics and verdicts. test/bench.bats runs these."""
+import importlib
+import sys
+import unittest
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "bench"))
+imb, results, tables, targets = map(importlib.import_module,
+                                    ("imb", "results", "tables", "targets"))
+
+IMB_OUTPUT = """
+# List of Benchmarks to run:
+# PingPong
+# Benchmarking PingPong
+# #processes = 2
+       #bytes #repetitions      t[usec]   Mbytes/sec
+            0         1000         0.25         0.00
+      1048576           40       100.00     10485.76
+# Benchmarking Barrier
+ #repetitions  t_min[usec]  t_max[usec]  t_avg[usec]
+         1000         0.30         0.50         0.40
+# Benchmarking Allreduce
+       #bytes #repetitions  t_min[usec]  t_max[usec]  t_avg[usec]
+            0         1000         0.00         0.00         0.00
+[0] a warning of five words
+            4         1000         3.00         4.00         3.50
+            8 time-out.; Time limit (secs_per_sample * msg_sizes_list_len) is over
+# Benchmarking Alltoall
+       #bytes #repetitions  t_min[usec]  t_max[usec]  t_avg[usec]
+            4         1000         1.00         2.00         1.50
+# All processes entering MPI_Finalize
+"""
+
+
+def runs(*times, metric="ms"):
+    return [results.Run(outcome=time) if isinstance(time, str) else results.Run({metric: time})
+            for time in times]
+
+
+def case(name, metric="ms", ranks=1, **times):
+    return results.CaseResult(name, "launch", "", ranks, [metric],
+                              {who: runs(*each, metric=metric) for who, each in times.items()})
+
+
+def file_of(*cases):
+    return results.Results("", "", {}, {}, False, cases=list(cases))
+
+
+def verdict(one):
+    return next(found.holds for _, metric, found in targets.findings(file_of(one))
+                if metric == one.metrics[0])
+
+
+class Imb(unittest.TestCase):
+    def test_tables(self):
+        for text in IMB_OUTPUT, IMB_OUTPUT.replace("\n", "\r\n"):
+            self.assertEqual(imb.parse(text), {
+                "PingPong": {0: 0.25, 1048576: 100}, "Barrier": {0: 0.5},
+                "Allreduce": {0: 0, 4: 4}, "Alltoall": {4: 2}})
+
+    def test_summary(self):
+        values = imb.summarise(imb.parse(IMB_OUTPUT))
+        for name, value in {"latency": 0.25, "bandwidth": 10485.76, "PingPong": 5,
+                            "Allreduce": 0.2, "Alltoall/4": 2}.items():
+            self.assertAlmostEqual(values[name], value)
+
+    def test_output_cut_short(self):
+        with self.assertRaisesRegex(imb.BadRun, "Alltoall"):
+            imb.summarise(imb.parse(IMB_OUTPUT.partition("# Benchmarking Alltoall")[0]))
+
+
+class Statistics(unittest.TestCase):
+    def test_median_and_spread_leave_out_the_warm_up(self):
+        found = results.summarise([results.Run({"ms": 99}, warm_up=True), *runs(9, 1, 4, 5, 3)],
+                                  "ms")
+        self.assertEqual((found, found.spread()), (results.Summary(4, 3, 5, 5), 0.25))
+
+    def test_bad_runs_rank_as_the_worst(self):
+        self.assertEqual(results.summarise(runs(1, 2, 3, "hung", "failed"), "ms").median, 3)
+        self.assertEqual(results.summarise(runs(1, 2, 3, "hung", "hung", metric="bandwidth"),
+                                           "bandwidth").median, 1)
+        self.assertIsNone(results.summarise(runs(1, "hung"), "ms"))
+
+    def test_cell(self):
+        one = case("x", iolaus=[1000, 2000, 3000, "hung"])
+        self.assertEqual(tables.cell(one, "iolaus", "ms"), "2.5 s ±20% (3) **1 hung of 4**")
+        self.assertEqual(tables.cell(one, "prrte", "ms"), "n/a")
+
+    def test_comparison_allows_for_noise(self):
+        old = file_of(case("x", iolaus=[9, 10, 11]))
+        for times, end in ([10, 11, 12], "1.10 | same"), ([20], "2.00 | worse"), \
+                ([5], "0.50 | better"), (["hung"], "- | worse"):
+            self.assertIn(end, tables.comparison(old, file_of(case("x", iolaus=times))))
+
+
+class Targets(unittest.TestCase):
+    def test_against_hydra(self):
+        self.assertIs(verdict(case("launch-1", iolaus=[6], hydra5=[10], impi=[1])), True)
+        self.assertIs(verdict(case("launch-1", iolaus=[6.1], hydra5=[10])), False)
+        self.assertIsNone(verdict(case("launch-1", iolaus=[1], hydra5=["hung"])))
+
+    def test_against_the_fastest(self):
+        self.assertIs(verdict(case("wireup-256", iolaus=[8], hydra5=[10], impi=[8.5])), False)
+        self.assertIs(verdict(case("wireup-256", iolaus=[8], hydra5=[10], impi=["hung"])), True)
+
+    def test_one_bad_run_of_ours_misses(self):
+        self.assertIs(verdict(case("launch-1", iolaus=[1, 1, "hung"], hydra5=[10])), False)
+
+    def test_memory_grows_with_the_ranks(self):
+        self.assertIs(verdict(case("idle-1000", "pss_mb", 1000, iolaus=[25.9])), True)
+        self.assertIs(verdict(case("idle-1000", "pss_mb", 1000, iolaus=[26.1])), False)
+
+    def test_more_bandwidth_is_better(self):
+        self.assertIs(verdict(case("imb-2", "bandwidth", iolaus=[97], a=[100], b=[50])), True)
+        self.assertIs(verdict(case("imb-2", "bandwidth", iolaus=[80], a=[100], b=[50])), False)
+
+
+if __name__ == "__main__":
+    unittest.main()
