@@ -18,7 +18,7 @@ from typing import Callable, Iterable, Iterator, Mapping, Optional, Sequence
 
 # The testbed's ssh passes this variable on, and the tests look for tags that extend their own.
 TAG = "TESTBED_TAG"
-OUR_TAG = f"{os.environ.get(TAG, 'iolaus')}/bench-{os.getpid()}"
+OUR_TAG = f"{os.environ.get(TAG, 'iolaus')}/bench-{os.urandom(6).hex()}"
 SWEEP_SECONDS = 20  # thousands of ranks die in far less; what remains is stuck in the kernel
 CATCHABLE = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
 
@@ -77,12 +77,14 @@ def all_end(processes: Iterable[Process], until: float) -> bool:
 def _has_tag(pid: str, tag: str) -> bool:
     try:
         with open(f"/proc/{pid}/environ", "rb", buffering=0) as file:
-            return f"\0{TAG}={tag}\0".encode() in b"\0" + file.read()
+            variables = b"\0" + file.read()
     except OSError:
         return False
+    return any(f"\0{TAG}={tag}{end}".encode() in variables for end in "\0/")
 
 
 def tagged(tag: str) -> Iterator[Process]:
+    """The processes that have the tag, or one that extends it after a slash."""
     for pid in os.listdir("/proc"):
         if pid.isdigit() and int(pid) not in (1, os.getpid()) and _has_tag(pid, tag):
             with suppress(ProcessLookupError):
@@ -116,7 +118,7 @@ class Job:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str],
                  stdin: Optional[int] = None, stdout: Optional[int] = None,
                  sweep_afar: Optional[Callable[[str], None]] = None) -> None:
-        self.tag = f"{OUR_TAG}-{next(_serials)}"
+        self.tag = f"{OUR_TAG}/{next(_serials)}"
         self._sweep_afar = sweep_afar
         self._out, self._err = tempfile.TemporaryFile(), tempfile.TemporaryFile()
         source = os.open(os.devnull, os.O_RDONLY) if stdin is None else stdin

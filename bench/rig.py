@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Iterator, Mapping, Optional, Sequence
 
 import places
-from jobs import Job, LiveJob, Unavailable
+from jobs import OUR_TAG, Job, LiveJob, Unavailable, sweep
 from launchers import Launcher, Shape
 from places import Place
 
@@ -41,6 +41,7 @@ class Rig:
         self._copies: dict[str, Launcher] = {}
 
     def close(self) -> None:
+        sweep(OUR_TAG)  # an interrupt may have come between a job's start and its `with`
         self._testbed.down()
         shutil.rmtree(self.scratch, ignore_errors=True)
 

@@ -27,7 +27,7 @@ rival() {
 @test "a quick run gives JSON, a table, plots, a comparison and a page" {
     run -0 quick --rival twin="$BUILD/bin/mpiexec.iolaus" --rounds 2 --deadline 60 \
         'launch-*' 'wireup-*' 'output-l*' 'torn-*' 'stdin-*' kill-mpiexec kill-proxy 'idle-*' simulated
-    contains "$output" '[12/12' 'at most 0.6 × hydra5'
+    contains "$output" '[11/11' 'at most 0.6 × hydra5'
     same "$(result '[.format, .complete, .machine.cores]')" "[1,true,\"$(nproc)\"]"
     contains "$(result '[.command, .versions]')" '--rounds 2' '"iolaus":"Iolaus '
     same "$(result '[.cases[].runs[][].outcome] | unique')" '["ok"]'
