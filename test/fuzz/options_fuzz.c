@@ -1,0 +1,85 @@
+/* Command lines, config files and variables. A word or a variable is a line of the input. */
+#include "test/fuzz/fuzz.h"
+
+#include "lib/text.h"
+#include "pm/pattern.h"
+#include "ui/command/choices.h"
+#include "ui/iolaus/options.h"
+
+#include <stdlib.h>
+
+static void check_pattern(const char *pattern)
+{
+    struct error error;
+    struct buf text = {0};
+    if (!pattern)
+        return;
+    INSIST(pattern_check(pattern, &error));
+    pattern_expand(pattern, &(struct pattern_values){1, 2, 3, "n1", 4, "noon"}, &text);
+    buf_free(&text);
+}
+
+/* What the user chose has to reach the proxies as it is. */
+static void check_settings(struct settings settings)
+{
+    struct buf sent = {0}, again = {0};
+    settings.job_id = "job";
+    settings.launch.launcher = "ssh";
+    put_settings(&sent, &settings);
+    struct reader in = reader_of(&sent);
+    get_settings(&in, &settings);
+    INSIST(reader_done(&in));
+    put_settings(&again, &settings);
+    INSIST(reader_equals(reader_of(&again), &sent));
+    check_pattern(settings.output.label);
+    check_pattern(settings.output.stdout_file);
+    check_pattern(settings.output.stderr_file);
+    INSIST(settings.launch.port_low <= settings.launch.port_high);
+    INSIST(settings.launch.port_high <= UINT16_MAX);
+    INSIST(settings.launch.fanout > 0);
+    settings_free(&settings);
+    buf_free(&sent);
+    buf_free(&again);
+}
+
+/* WORDS & VARIABLES & CONFIG-FILE */
+static void parse_mpiexec(struct reader input)
+{
+    struct strlist words = {0}, variables = {0};
+    add_lines(&words, cut(&input, '&'));
+    add_lines(&variables, cut(&input, '&'));
+    char *config = input.left ? text_of(input) : NULL;
+    struct choices choices;
+    struct error error = {""};
+    if (accepted_or_explained(choices_parse(&choices, &words, config, &variables, &error),
+                              &error)) {
+        INSIST(choices.section_count > 0);
+        for (size_t i = 0; i < choices.section_count; i++)
+            INSIST(choices.sections[i].section.argv.count > 0);
+        check_settings(choices.plan.settings);
+    }
+    choices_free(&choices);
+    free(config);
+    strlist_free(&words);
+    strlist_free(&variables);
+}
+
+static void parse_iolaus(struct reader input)
+{
+    struct strlist words = {0};
+    strlist_add(&words, "command");
+    add_lines(&words, input);
+    struct options options;
+    struct error error = {""};
+    if (accepted_or_explained(options_parse(words.items, ~0U, &options, &error), &error))
+        INSIST(options.query.budget_ms <= QUERY_MAX_BUDGET_MS);
+    options_free(&options);
+    strlist_free(&words);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct parser parsers[] = {{"mpiexec", parse_mpiexec}, {"iolaus", parse_iolaus}};
+    run_named_parser(parsers, COUNT_OF(parsers), data, size);
+    return 0;
+}
