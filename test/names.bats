@@ -13,6 +13,7 @@ setup() {
 
 # Sets SERVER, its pid, and ADDRESS.
 start_server() {
+    : >server.out
     iolaus nameserver --address 127.0.0.1 --port "${1:-0}" >server.out 2>&1 3>&- 4>&- &
     SERVER=$!
     wait_for grep -q '^listening on port ' server.out

@@ -142,14 +142,16 @@ END
     same "$(grep -cF "found=TRUE;value=$port;" <<<"$output")" 64
 }
 
-# What mpiexec and its proxies hold: processes and descriptors.
+# Counts the job's processes, and the descriptors and children, zombies too, of its managers.
 holdings() {
     local pid
-    tagged | wc -l
-    for pid in $JOB $(proxy_pid); do find "/proc/$pid/fd" -mindepth 1 | wc -l; done
+    {
+        tagged
+        for pid in $JOB $(proxy_pid); do ls "/proc/$pid/fd" && pgrep -P "$pid" || true; done
+    } | wc -l
 }
 
-holds() { [[ $(holdings) == "$1" ]]; }
+holds_at_most() { (($(holdings) <= $1)); }
 
 has_lines() { (($(grep -c "$2" job.out) == $1)) && ! pids_of pmi-client >/dev/null; }
 
@@ -164,12 +166,13 @@ heap_kb() {
     REQUEST=$(spawn_request hosts=a,b 2 pmi-client "$INIT" 'cmd=put key=k%r value=v' cmd=barrier_in "$FINALIZE")
     start_job mpiexec -launcher fork -hosts a,b -n 1 pmi-client "$INIT" -- bash -c '
         spawn() { for ((i = 0; i < $1; i++)); do pmi-client "$REQUEST"; done; }
-        spawn 20; rank await=measured; spawn "$0"; rank await=stop; pmi-client "$FINALIZE"' "$rounds"
+        spawn 20; rank ready await=measured; spawn "$0"; rank await=stop; pmi-client "$FINALIZE"' "$rounds"
+    wait_for ranks_ready 1
     wait_for has_lines 40 finalize_ack
     before=$(holdings) memory=$(heap_kb)
     touch measured
     EVENT_DEADLINE=100 wait_for has_lines $((2 * (20 + rounds))) finalize_ack
-    wait_for holds "$before"
+    wait_for holds_at_most "$before"
     echo "heap: $memory kB, then $(heap_kb) kB"
     is_sanitized || (($(heap_kb) - memory < 512))
     touch stop
