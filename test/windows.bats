@@ -47,7 +47,10 @@ setup() {
     has_tools || lacking "mingw-w64 and Wine: scripts/packages test"
 }
 
-windows_tests() { wine "$WINDOWS/iolaus/iolaus-tests.exe" "$@" </dev/null 3>&- 4>&-; }
+windows_tests() {
+    ! is_sanitized || skip "no sanitizer reaches the Windows programs"
+    wine "$WINDOWS/iolaus/iolaus-tests.exe" "$@" </dev/null 3>&- 4>&-
+}
 
 @test "the zip holds three programs and the licences" {
     run unzip -Z1 "$BUILD"/iolaus-*-win64.zip

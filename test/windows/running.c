@@ -156,6 +156,13 @@ static void pmi_port_serves_each_id_once(void)
                  WORDS("-n", "3", "ACTOR", "pmi", "pmi-again", "pmi-leave"));
 }
 
+static void doctor_passes(void)
+{
+    struct run run = {.program = "iolaus"};
+    run_to_end(&run, 0, WORDS("doctor"));
+    run_free(&run);
+}
+
 const struct test running_tests[] = {
     {"localonly-in-both-forms", localonly_in_both_forms},
     {"labels-and-sections", labels_and_sections},
@@ -169,5 +176,6 @@ const struct test running_tests[] = {
     {"batch-files-run", batch_files_run},
     {"ranks-are-bound", ranks_are_bound},
     {"pmi-port-serves-each-id-once", pmi_port_serves_each_id_once},
+    {"doctor-passes", doctor_passes},
     {0},
 };
