@@ -42,6 +42,8 @@ include ui/command/module.mk
 include ui/iolaus/module.mk
 include ui/requests/module.mk
 include test/module.mk
+include test/chaos/module.mk
+include test/fuzz/module.mk
 include test/sim/module.mk
 include bench/module.mk
 

@@ -1,16 +1,15 @@
 #include "ui/control.h"
 
 #include "launcher/interrupts.h"
+#include "lib/os.h"
 #include "lib/text.h"
-#include "pm/litter.h"
-#include "proxy/proxy.h"
 #include "ui/debugger.h"
 #include "ui/feed.h"
 #include "ui/report.h"
 #include "ui/requests/requests.h"
+#include "ui/root.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     PROXY_SILENCE_MS = 5 * ALIVE_INTERVAL_MS, /* during an ending */
@@ -269,52 +268,6 @@ static bool run_loop(struct control *control, os_handle link, struct error *erro
     return event_base_dispatch(control->loop) == 0 || fail(error, "the event loop failed");
 }
 
-/* A shell passes `<(command)` as such a path, which a rank can open only if it has the descriptor.
- */
-static void find_named_descriptors(const struct world *world, struct ranges *descriptors)
-{
-    for (size_t s = 0; s < world->section_count; s++) {
-        const struct strlist *argv = &world->sections[s].argv;
-        for (size_t i = 0; i < argv->count; i++) {
-            uint32_t fd;
-            for (const char *at = argv->items[i]; (at = strstr(at, "/fd/"));)
-                if (at += strlen("/fd/"), scan_u32(&at, &fd) && fd < INT32_MAX)
-                    ranges_add(descriptors, fd, fd + 1);
-        }
-    }
-}
-
-/* The proxy and its guardian may both be gone, leaving this to us. */
-static void remove_litter(const struct plan *plan, const struct job *job)
-{
-    char *prefix = litter_of_job(plan->settings.job_id);
-    litter_remove(prefix);
-    free(prefix);
-    for (uint32_t id = 0; id < job_world_count(job); id++) {
-        if (!job_world(job, id))
-            continue;
-        prefix = litter_of_world(job_world(job, id)->name);
-        litter_remove(prefix);
-        free(prefix);
-    }
-}
-
-/* For a proxy that left without MSG_BYE. */
-static void blame_proxy(struct control *control, struct exit_status status)
-{
-    const char *host = control->plan->settings.mpiexec_host;
-    char *how = exit_status_describe(status);
-    if (status.code == PROXY_EXIT_EXPLAINED && job_cause(control->job)->kind == CAUSE_NONE)
-        control->cause_told = true;
-    if (status.code == EXIT_OUT_OF_MEMORY)
-        job_fail(control->job, EXIT_OUR_ERROR,
-                 "the proxy on %s ran out of memory; raise ulimit -v, or run a smaller job", host);
-    else
-        job_fail(control->job, EXIT_OUR_ERROR, "the proxy on %s %s", host, how);
-    free(how);
-    remove_litter(control->plan, control->job);
-}
-
 static void close_loop(struct control *control)
 {
     feed_free(control->feed);
@@ -342,11 +295,8 @@ static uint32_t conclude(struct control *control)
 uint32_t control_run(struct plan *plan)
 {
     struct error error;
-    struct ranges kept = {0};
     os_handle link;
-    find_named_descriptors(&plan->world, &kept);
-    struct root_proxy *root = root_proxy_start(proxy_run_root, &kept, &link, &error);
-    ranges_free(&kept);
+    struct root_proxy *root = root_start(plan, &link, &error);
     struct control control = {.plan = plan, .loop = root ? loop_new(&error) : NULL};
     if (!control.loop) { /* our exit closes the link, and that ends the proxy */
         os_complain("mpiexec: %s\n", error.text);
@@ -357,9 +307,7 @@ uint32_t control_run(struct plan *plan)
     if (!run_loop(&control, link, &error))
         job_fail(control.job, EXIT_OUR_ERROR, "%s", error.text);
     close_loop(&control);
-    struct exit_status proxy_status = root_proxy_finish(root);
-    if (!control.said_bye)
-        blame_proxy(&control, proxy_status);
+    control.cause_told |= root_finish(root, plan, control.job, control.said_bye);
     uint32_t status = conclude(&control);
     /* A singleton is a rank too, and would wait for its dead children without end. */
     if (plan->settings.singleton_port && job_ending(control.job) >= ENDING_FAILURE &&

@@ -1,7 +1,8 @@
 libiolaus_a_SOURCES += \
 	ui/control.c ui/control.h \
 	ui/feed.c ui/feed.h \
-	ui/report.c ui/report.h
+	ui/report.c ui/report.h \
+	ui/root.c ui/root.h
 
 # The links to it are made in Makefile.am.
 bin_PROGRAMS += bin/mpiexec.iolaus

@@ -99,6 +99,12 @@ void child_signal(pid_t child, int signal)
         (void)kill(child, signal);
 }
 
+bool child_is_stopped(pid_t child)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+}
+
 bool child_ignores(pid_t child, int signal)
 {
     return status_field(child, "\nSigIgn:", 16) >> (signal - 1) & 1;

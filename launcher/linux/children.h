@@ -21,6 +21,7 @@ bool kernel_is_plain(void);
 struct pids children_of(pid_t parent); /* the caller frees the items */
 bool have_children(void);
 void child_signal(pid_t child, int signal); /* and its group, if it leads one */
+bool child_is_stopped(pid_t child);
 bool child_ignores(pid_t child, int signal);
 char *process_name(pid_t pid);                /* "" if it is gone */
 char *pids_describe(const struct pids *pids); /* "gzip (pid 7) and 2 more" */

@@ -226,7 +226,8 @@ struct exit_status root_proxy_finish(struct root_proxy *root)
     int status = W_EXITCODE(0, SIGKILL);
     while (waitpid(root->guardian, &status, WNOHANG) == 0) {
         bool late = os_now_ms() > deadline;
-        child_signal(root->guardian, late ? SIGKILL : SIGCONT);
+        if (late || child_is_stopped(root->guardian))
+            child_signal(root->guardian, late ? SIGKILL : SIGCONT);
         if (late)
             break;
         await_child_event();

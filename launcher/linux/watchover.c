@@ -85,7 +85,8 @@ static bool wait_for_exit(struct ward *ward, int *status)
             relay_signal(ward);
         if (ward->watched[LINK].revents) {
             stop_watching(ward, LINK);
-            signal_proxy(ward, SIGCONT); /* if it is only stopped, it can still end things gently */
+            if (child_is_stopped(ward->proxy)) /* it can still end things gently */
+                signal_proxy(ward, SIGCONT);
             ward->deadline = os_now_ms() + PROXY_DEADLINE_MS;
         }
         if (ward->watched[NOTES].revents && !read_note(ward))

@@ -1,0 +1,60 @@
+#include "ui/root.h"
+
+#include "lib/text.h"
+#include "pm/litter.h"
+#include "proxy/proxy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A shell passes `<(command)` as /dev/fd/N, which a rank can open only if it has the descriptor. */
+static void add_named_descriptors(const char *word, struct ranges *descriptors)
+{
+    while ((word = strstr(word, "/fd/"))) {
+        uint32_t fd;
+        word += strlen("/fd/");
+        if (scan_u32(&word, &fd) && fd < INT32_MAX)
+            ranges_add(descriptors, fd, fd + 1);
+    }
+}
+
+struct root_proxy *root_start(const struct plan *plan, os_handle *link, struct error *error)
+{
+    struct ranges kept = {0};
+    for (size_t s = 0; s < plan->world.section_count; s++)
+        for (size_t i = 0; i < plan->world.sections[s].argv.count; i++)
+            add_named_descriptors(plan->world.sections[s].argv.items[i], &kept);
+    struct root_proxy *root = root_proxy_start(proxy_run_root, &kept, link, error);
+    ranges_free(&kept);
+    return root;
+}
+
+static void remove_prefix(char *prefix)
+{
+    litter_remove(prefix);
+    free(prefix);
+}
+
+/* The proxy and its guardian may both be gone, leaving this to us. */
+static void remove_litter(const struct plan *plan, const struct job *job)
+{
+    remove_prefix(litter_of_job(plan->settings.job_id));
+    for (uint32_t id = 0; id < job_world_count(job); id++)
+        if (job_world(job, id))
+            remove_prefix(litter_of_world(job_world(job, id)->name));
+}
+
+bool root_finish(struct root_proxy *root, const struct plan *plan, struct job *job, bool said_bye)
+{
+    struct exit_status status = root_proxy_finish(root);
+    if (said_bye)
+        return false;
+    remove_litter(plan, job);
+    bool is_explained = status.code == PROXY_EXIT_EXPLAINED && job_cause(job)->kind == CAUSE_NONE;
+    char *how = status.code == EXIT_OUT_OF_MEMORY
+                    ? xstrdup("ran out of memory; raise ulimit -v, or run a smaller job")
+                    : exit_status_describe(status);
+    job_fail(job, EXIT_OUR_ERROR, "the proxy on %s %s", plan->settings.mpiexec_host, how);
+    free(how);
+    return is_explained;
+}
