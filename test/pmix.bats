@@ -39,6 +39,14 @@ rank 2 of 3: program 1, universe 9, 2 on its node"
     same "$(OMPI_MCA_mpi_yield_when_idle=0 taskset -c "$cpu" mpiexec -n 2 "${show[@]}")" $'0\n0'
 }
 
+@test "Open MPI is not disturbed by -pmi-port, nor by a program before it in the same rank" {
+    for library in ompi4 ompi5; do
+        open_mpi "$library" world
+        launch 0 -pmi-port -n 2 sh -c 'world 2 && world 2'
+        same "$(sorted | uniq -c | xargs)" '2 rank 0 of 2 2 rank 1 of 2'
+    done
+}
+
 @test "an mpiexec that runs as a rank serves its own Open MPI ranks" {
     open_mpi ompi4 world
     launch 0 -n 1 mpiexec -n 2 world 2
@@ -47,10 +55,11 @@ rank 2 of 3: program 1, universe 9, 2 on its node"
 
 @test "Intel MPI runs over PMIx" {
     need_pmix
-    use_mpi impi world
+    use_mpi impi world quit
     export I_MPI_PMI=pmix I_MPI_PMI_LIBRARY
     I_MPI_PMI_LIBRARY=$(ldd "$BUILD/bin/iolaus-pmix" | awk '/libpmix/ { print $3 }')
     launch 0 -pmi pmix "${TWO_NODES[@]}" -n 3 world 3
+    launch 42 -pmi pmix -n 2 quit 1 abort 42
 }
 
 # Puts first on PATH a copy of mpiexec, with no PMIx server beside it.
@@ -243,6 +252,10 @@ is_hung_up_on() {
 
 # Spawns
 
+holds_only_first_world() { [[ $(ls "$1") == 0 ]]; }
+count_descriptors() { find "/proc/$1/fd" -mindepth 1 | wc -l; }
+has_descriptors_at_most() { (($(count_descriptors "$1") <= $2)); }
+
 @test "Open MPI spawns several programs, whose ranks spawn in their turn" {
     for library in ompi4 ompi5; do
         open_mpi "$library" spawn
@@ -256,6 +269,41 @@ child 0 of 1, program 0, parents 2
 spawned 1
 spawned 1"
     done
+}
+
+@test "rounds of spawn leave the PMIx server no descriptor and no directory" {
+    local rounds=$((IOLAUS_SOAK ? 200 : 3))
+    open_mpi ompi4 spawn
+    start_job mpiexec -n 1 sh -c "spawn 1 spawn && rank ready await=more &&
+        spawn -rounds $rounds 1 spawn && touch finished && rank await=stop"
+    wait_for ranks_ready 1
+    directory=$(job_directory 0)
+    wait_for holds_only_first_world "$directory"
+    before=$(count_descriptors "$(server_pid)")
+    touch more
+    EVENT_DEADLINE=$TEST_DEADLINE wait_for test -e finished
+    wait_for holds_only_first_world "$directory"
+    wait_for has_descriptors_at_most "$(server_pid)" "$before"
+    touch stop
+    finish_job
+    same "$status $(grep -c '^spawned 1' job.out)" "0 $((rounds + 1))"
+}
+
+@test "a connect waits for a world that its proxy has not heard of yet" {
+    need_pmix
+    launch 0 "${TWO_NODES[@]}" -n 2 pmix-client fence 1:connect 0:await=y 0:spawn=a finalize
+    same "$(sorted)" $'0 connect SUCCESS\n0 lookup TIMEOUT\n1 connect SUCCESS'
+}
+
+@test "Open MPI's info keys choose a spawn's hosts, directory and variables" {
+    mkdir there
+    echo b >hosts
+    printf '#!/bin/sh\necho "$COLOUR in ${PWD##*/} with $MPI_LOCALNRANKS"\nexec spawn\n' >child
+    chmod +x child
+    open_mpi ompi4 spawn
+    launch 0 "${TWO_NODES[@]}" -n 1 \
+        spawn "hostfile=$PWD/hosts" wdir=there env=COLOUR=red 2 "$PWD/child"
+    same "$(grep -v ^child <<<"$output" | sort)" $'red in there with 2\nred in there with 2\nspawned 2'
 }
 
 @test "a spawn that cannot start returns an error to Open MPI" {
@@ -274,6 +322,8 @@ spawned 1"
 }
 
 @test "two launches of Open MPI connect through a name server" {
+    open_mpi ompi4 names # may skip, and so comes before the server
+    open_mpi ompi5 names
     export HOME=$SCRATCH
     iolaus nameserver --address 127.0.0.1 --port 0 >server.out 2>&1 3>&- 4>&- &
     server=$!

@@ -8,6 +8,7 @@ libiolaus_a_SOURCES += \
 	proxy/pmix/route.c proxy/pmix/route.h \
 	proxy/pmix/service.c proxy/pmix/service.h \
 	proxy/pmix/variables.c proxy/pmix/variables.h
+unit_tests += test/unit/namespace_test
 endif
 
 if HAVE_PMIX

@@ -1,10 +1,10 @@
 /* pmix-client [RANK:]STEP...: a rank on libpmix alone, for what no MPI library does on request.
  *
  * It initialises, takes the steps (those with a RANK only there), and exits 0 at once, whatever
- * state it is in. Each step but the first three prints its rank, its name and its result.
+ * state it is in. Those of the second line print the rank, the step and its result.
  *
- *   finalize   put   (this rank's number, under "number")
- *   fence      get=RANK   publish=NAME   lookup=NAME   await=NAME (for one second)
+ *   finalize  fence  put (its rank)  spawn=HOST (one rank, which connects and finalizes)
+ *   get=RANK  publish=NAME  lookup=NAME  await=NAME (for a second)  connect (rank 1 and the spawn)
  */
 #include <pmix.h>
 #include <stdio.h>
@@ -84,13 +84,33 @@ static void await(const char *name)
     look_up_with(name, info, 2);
 }
 
+static void spawn(const char *host)
+{
+    pmix_info_t where = {.key = PMIX_HOST,
+                         .value = {.type = PMIX_STRING, .data.string = (char *)host}};
+    char *argv[] = {"pmix-client", "connect", "finalize", NULL};
+    pmix_app_t app = {.cmd = argv[0], .argv = argv, .maxprocs = 1};
+    check(PMIx_Spawn(&where, 1, &app, 1, NULL));
+}
+
+static void connect_worlds(const char *unused)
+{
+    pmix_proc_t pair[] = {self, self};
+    for (int world = 0; world < 2; world++) {
+        pair[world].nspace[strlen(self.nspace) - 1] = (char)('0' + world);
+        pair[world].rank = 1 - world;
+    }
+    report("connect", PMIx_Connect(pair, 2, NULL, 0), NULL);
+}
+
 static void take(char *step)
 {
     static const struct {
         const char *name;
         void (*take)(const char *argument);
-    } steps[] = {{"finalize", finalize}, {"put", put},       {"fence", fence}, {"get", get},
-                 {"publish", publish},   {"lookup", lookup}, {"await", await}};
+    } steps[] = {{"finalize", finalize}, {"put", put},         {"fence", fence},
+                 {"get", get},           {"publish", publish}, {"lookup", lookup},
+                 {"await", await},       {"spawn", spawn},     {"connect", connect_worlds}};
     const char *name = strsep(&step, "=");
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
         if (strcmp(name, steps[i].name) == 0) {
