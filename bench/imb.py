@@ -52,7 +52,9 @@ def _prepare(trial: Trial, arguments: Sequence[str]) -> tuple[Trial, list[str]]:
     prefix = trial.rig.peer("impi")
     variables = {"I_MPI_ROOT": str(prefix), "FI_PROVIDER_PATH": str(prefix / "lib"),
                  "I_MPI_PIN": "off"}
-    if "pmi1" not in trial.launcher.can:
+    if trial.launcher.name == "srun":
+        variables["SLURM_MPI_TYPE"] = "pmi2"  # which serves PMI-1 too
+    elif "pmi1" not in trial.launcher.can:
         library = trial.rig.peer("ompi5") / "lib/libpmix.so.2"
         variables.update(I_MPI_PMI="pmix", I_MPI_PMI_LIBRARY=str(library))
     program = [trial.rig.tool("bench/pin"), str(prefix / "bin/IMB-MPI1"), *arguments]

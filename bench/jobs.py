@@ -20,6 +20,7 @@ from typing import Callable, Iterable, Iterator, Mapping, Optional, Sequence
 TAG = "TESTBED_TAG"
 OUR_TAG = f"{os.environ.get(TAG, 'iolaus')}/bench-{os.urandom(6).hex()}"
 SWEEP_SECONDS = 20  # thousands of ranks die in far less; what remains is stuck in the kernel
+STRAGGLER_SECONDS = 1  # a launcher may return before its srun or ssh has tidied up
 CATCHABLE = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
 
 now = time.perf_counter
@@ -120,14 +121,15 @@ class Job:
                  sweep_afar: Optional[Callable[[str], None]] = None) -> None:
         self.tag = f"{OUR_TAG}/{next(_serials)}"
         self._sweep_afar = sweep_afar
+        self._succeeded = False
         self._out, self._err = tempfile.TemporaryFile(), tempfile.TemporaryFile()
         source = os.open(os.devnull, os.O_RDONLY) if stdin is None else stdin
         streams = source, self._out.fileno() if stdout is None else stdout, self._err.fileno()
         actions = [(os.POSIX_SPAWN_DUP2, fd, place) for place, fd in enumerate(streams)]
-        variables = {**environment, TAG: self.tag}
+        words, variables = list(command), {**environment, TAG: self.tag}
         try:
             self.started = now()
-            self.process = Process(os.posix_spawnp(command[0], command, variables, setsid=True,
+            self.process = Process(os.posix_spawnp(words[0], words, variables, setsid=True,
                                                    file_actions=actions, setsigdef=CATCHABLE))
         except OSError as error:
             raise BadRun(f"cannot run {command[0]}: {error.strerror}") from error
@@ -140,6 +142,8 @@ class Job:
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
+        if self._succeeded:
+            all_end(tagged(self.tag), now() + STRAGGLER_SECONDS)
         self.process.send(signal.SIGKILL)
         sweep(self.tag)
         os.waitpid(self.process.pid, 0)
@@ -158,6 +162,7 @@ class Job:
         if end and (end.si_code != os.CLD_EXITED or end.si_status):
             how = "status" if end.si_code == os.CLD_EXITED else "signal"
             raise BadRun(f"{how} {end.si_status}: {self.complaint()}".rstrip(": "))
+        self._succeeded = True
         return ended
 
     def output(self) -> str:

@@ -13,6 +13,6 @@ endif
 EXTRA_DIST += bench/bench.py bench/cases.py bench/endings.py bench/imb.py bench/jobs.py \
 	bench/launchers.py bench/places.py bench/plots.py bench/results.py bench/rig.py \
 	bench/rounds.py bench/svg.py bench/tables.py bench/targets.py bench/timings.py \
-	bench/workload.h
+	bench/bench_test.py bench/workload.h
 
 .PHONY: bench

@@ -2,19 +2,22 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Iterator, Mapping, Optional, Sequence
 
-from jobs import SWEEP_SECONDS, BadRun, Job, LiveJob, Unavailable
+from jobs import SWEEP_SECONDS, BadRun, Job, LiveJob, Unavailable, now
 
 SOURCE = Path(__file__).resolve().parent.parent
 SCHEDULERS = ("SLURM_", "PBS_", "LSB_", "LSF_", "PE_HOSTFILE", "LOADL_", "COBALT_")
 ALLOCATION_SECONDS = 60
+STEP_SECONDS = 5  # a step that lasts longer is not of our making
 SWEEPER = [sys.executable, str(SOURCE / "bench/bench.py"), "sweep"]
 
 
@@ -23,6 +26,19 @@ class Place:
     environment: Mapping[str, str]
     prefix: Sequence[str] = field(default_factory=list)  # goes before the launcher's command
     sweep_afar: Optional[Callable[[str], None]] = None
+
+    def settle(self) -> None:
+        """Waits for Slurm to retire the last run's step, which would hold up the next for seconds.
+
+        Slurm has no event for it. No measurement includes this wait.
+        """
+        job, until = self.environment.get("SLURM_JOB_ID"), now() + STEP_SECONDS
+        while job and now() < until:
+            steps = subprocess.run([*self.prefix, "squeue", "-hs", "-j", job, "-o", "%i"],
+                                   env=self.environment, capture_output=True, text=True).stdout
+            if not re.search(r"\.\d+$", steps, re.MULTILINE):
+                return
+            time.sleep(0.02)
 
 
 def outside_allocation() -> dict[str, str]:

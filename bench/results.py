@@ -90,7 +90,7 @@ class CaseResult:
         sign = -1 if METRICS[metric].higher_is_better else 1
         medians = {name: sign * summary.median for name in self.runs
                    if name != OURS and (summary := self.summary(name, metric))}
-        return min(medians, key=medians.__getitem__, default=None)
+        return min(medians, key=medians.__getitem__) if medians else None
 
     def ratio(self, rival: Optional[str], metric: str) -> Optional[float]:
         ours, theirs = self.summary(OURS, metric), self.summary(rival or "", metric)

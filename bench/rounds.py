@@ -31,6 +31,7 @@ def _why_not(case: Case, launcher: Launcher) -> str:
 
 
 def _run_once(case: Case, trial: Trial) -> Run:
+    trial.place.settle()
     try:
         return case.measure(trial)
     except BadRun as error:

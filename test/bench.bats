@@ -2,8 +2,6 @@
 
 load helpers
 
-export PYTHONDONTWRITEBYTECODE=1
-
 setup() {
     begin_test
     need python3
@@ -21,7 +19,7 @@ rival() {
 }
 
 @test "the IMB parser, the statistics and the verdicts" {
-    python3 "$SOURCE/test/bench_test.py"
+    python3 "$SOURCE/bench/bench_test.py"
 }
 
 @test "a quick run gives JSON, a table, plots, a comparison and a page" {
@@ -79,10 +77,10 @@ rival() {
 }
 
 @test "torn and doubly labelled lines are counted" {
-    local lines=$BUILD/bench/lines a b
-    a=$("$lines" write 1) b=$("$lines" write 1)
-    same "$(printf '%s\n' "$a" "${a:0:50}${b:50}" "${a:0:9}$b" "$b" | "$lines" audit plain)" '409 2'
-    same "$(printf '%s\n' "[0] $a" "[0] [0] $a" "$a" | "$lines" audit labelled)" '312 2'
+    local tool=$BUILD/bench/lines a b
+    a=$("$tool" write 1) b=$("$tool" write 1)
+    same "$(printf '%s\n' "$a" "${a:0:50}${b:50}" "${a:0:9}$b" "$b" | "$tool" audit plain)" '409 2'
+    same "$(printf '%s\n' "[0] $a" "[0] [0] $a" "$a" | "$tool" audit labelled)" '312 2'
 }
 
 @test "an interrupted run ends its job and keeps what it has" {

@@ -1,12 +1,16 @@
 """The benchmark harness's parser, statistics and verdicts. test/bench.bats runs these."""
-import importlib
-import sys
-import unittest
-from pathlib import Path
+from __future__ import annotations
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "bench"))
-imb, results, tables, targets = map(importlib.import_module,
-                                    ("imb", "results", "tables", "targets"))
+import unittest
+from typing import Optional, Sequence, Union
+
+import imb
+import results
+import tables
+import targets
+from jobs import BadRun
+
+Time = Union[float, str]  # or the outcome of a bad run
 
 IMB_OUTPUT = """
 # List of Benchmarks to run:
@@ -32,85 +36,89 @@ IMB_OUTPUT = """
 """
 
 
-def runs(*times, metric="ms"):
+def runs(*times: Time, metric: str = "ms") -> list[results.Run]:
     return [results.Run(outcome=time) if isinstance(time, str) else results.Run({metric: time})
             for time in times]
 
 
-def case(name, metric="ms", ranks=1, **times):
+def case(name: str, metric: str = "ms", ranks: int = 1,
+         **times: Sequence[Time]) -> results.CaseResult:
     return results.CaseResult(name, "launch", "", ranks, [metric],
                               {who: runs(*each, metric=metric) for who, each in times.items()})
 
 
-def file_of(*cases):
+def file_of(*cases: results.CaseResult) -> results.Results:
     return results.Results("", "", {}, {}, False, cases=list(cases))
 
 
-def verdict(one):
+def verdict(one: results.CaseResult) -> Optional[bool]:
     return next(found.holds for _, metric, found in targets.findings(file_of(one))
                 if metric == one.metrics[0])
 
 
 class Imb(unittest.TestCase):
-    def test_tables(self):
+    def test_tables(self) -> None:
         for text in IMB_OUTPUT, IMB_OUTPUT.replace("\n", "\r\n"):
             self.assertEqual(imb.parse(text), {
                 "PingPong": {0: 0.25, 1048576: 100}, "Barrier": {0: 0.5},
                 "Allreduce": {0: 0, 4: 4}, "Alltoall": {4: 2}})
 
-    def test_summary(self):
+    def test_summary(self) -> None:
         values = imb.summarise(imb.parse(IMB_OUTPUT))
         for name, value in {"latency": 0.25, "bandwidth": 10485.76, "PingPong": 5,
                             "Allreduce": 0.2, "Alltoall/4": 2}.items():
             self.assertAlmostEqual(values[name], value)
 
-    def test_output_cut_short(self):
-        with self.assertRaisesRegex(imb.BadRun, "Alltoall"):
+    def test_output_cut_short(self) -> None:
+        with self.assertRaisesRegex(BadRun, "Alltoall"):
             imb.summarise(imb.parse(IMB_OUTPUT.partition("# Benchmarking Alltoall")[0]))
 
 
 class Statistics(unittest.TestCase):
-    def test_median_and_spread_leave_out_the_warm_up(self):
+    def test_median_and_spread_leave_out_the_warm_up(self) -> None:
         found = results.summarise([results.Run({"ms": 99}, warm_up=True), *runs(9, 1, 4, 5, 3)],
                                   "ms")
-        self.assertEqual((found, found.spread()), (results.Summary(4, 3, 5, 5), 0.25))
+        self.assertEqual(found, results.Summary(4, 3, 5, 5))
+        self.assertEqual(found and found.spread(), 0.25)
 
-    def test_bad_runs_rank_as_the_worst(self):
-        self.assertEqual(results.summarise(runs(1, 2, 3, "hung", "failed"), "ms").median, 3)
+    def test_bad_runs_rank_as_the_worst(self) -> None:
+        self.assertEqual(results.summarise(runs(1, 2, 3, "hung", "failed"), "ms"),
+                         results.Summary(3, 1.5, 2.5, 3))
         self.assertEqual(results.summarise(runs(1, 2, 3, "hung", "hung", metric="bandwidth"),
-                                           "bandwidth").median, 1)
+                                           "bandwidth"), results.Summary(1, 1.5, 2.5, 3))
         self.assertIsNone(results.summarise(runs(1, "hung"), "ms"))
 
-    def test_cell(self):
+    def test_cell(self) -> None:
         one = case("x", iolaus=[1000, 2000, 3000, "hung"])
         self.assertEqual(tables.cell(one, "iolaus", "ms"), "2.5 s ±20% (3) **1 hung of 4**")
         self.assertEqual(tables.cell(one, "prrte", "ms"), "n/a")
 
-    def test_comparison_allows_for_noise(self):
+    def test_comparison_allows_for_noise(self) -> None:
         old = file_of(case("x", iolaus=[9, 10, 11]))
-        for times, end in ([10, 11, 12], "1.10 | same"), ([20], "2.00 | worse"), \
-                ([5], "0.50 | better"), (["hung"], "- | worse"):
+        changes: dict[str, list[Time]] = {"1.10 | same": [10, 11, 12], "2.00 | worse": [20],
+                                          "0.50 | better": [5], "- | worse": ["hung"]}
+        for end, times in changes.items():
             self.assertIn(end, tables.comparison(old, file_of(case("x", iolaus=times))))
 
 
 class Targets(unittest.TestCase):
-    def test_against_hydra(self):
+    def test_against_hydra(self) -> None:
         self.assertIs(verdict(case("launch-1", iolaus=[6], hydra5=[10], impi=[1])), True)
         self.assertIs(verdict(case("launch-1", iolaus=[6.1], hydra5=[10])), False)
         self.assertIsNone(verdict(case("launch-1", iolaus=[1], hydra5=["hung"])))
 
-    def test_against_the_fastest(self):
+    def test_against_the_fastest(self) -> None:
         self.assertIs(verdict(case("wireup-256", iolaus=[8], hydra5=[10], impi=[8.5])), False)
         self.assertIs(verdict(case("wireup-256", iolaus=[8], hydra5=[10], impi=["hung"])), True)
 
-    def test_one_bad_run_of_ours_misses(self):
+    def test_one_bad_run_of_ours_misses(self) -> None:
         self.assertIs(verdict(case("launch-1", iolaus=[1, 1, "hung"], hydra5=[10])), False)
 
-    def test_memory_grows_with_the_ranks(self):
+    def test_memory_grows_with_the_ranks(self) -> None:
         self.assertIs(verdict(case("idle-1000", "pss_mb", 1000, iolaus=[25.9])), True)
         self.assertIs(verdict(case("idle-1000", "pss_mb", 1000, iolaus=[26.1])), False)
 
-    def test_more_bandwidth_is_better(self):
+    def test_more_bandwidth_is_better(self) -> None:
         self.assertIs(verdict(case("imb-2", "bandwidth", iolaus=[97], a=[100], b=[50])), True)
         self.assertIs(verdict(case("imb-2", "bandwidth", iolaus=[80], a=[100], b=[50])), False)
 
