@@ -31,7 +31,7 @@ def judge(job: Job, saboteur: Saboteur) -> None:
     if job.status < 0 and ("mpiexec", -job.status) not in saboteur.hits:
         raise Broken("mpiexec died by a signal that it was not sent")
     uncovered = saboteur.killed_all_managers() and "pidns" not in job.shape.options
-    job.check_nothing_left("daemon" if uncovered else "")
+    job.check_nothing_left(job.status < 0, "daemon" if uncovered else "")
     job.check_verdict(stdout_was_read=not saboteur.closed_stdout)
     if not saboteur.harmed and job.status != job.shape.status:
         raise Broken(f"no fault did harm, yet the status is not {job.shape.status}")

@@ -1,5 +1,6 @@
 """What goes wrong in a round, and when."""
 
+import functools
 import random
 import signal
 import time
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from signal import SIGCONT, SIGKILL, SIGSTOP, SIGURG
 
 from job import PATIENCE, Broken, Job
-from processes import look_at
+from processes import Process, look_at
 from shape import Shape
 
 MOMENTS = ("launch", "running", "ending")
@@ -25,7 +26,7 @@ class Fault:
     delay: float  # after the moment, or after the fault before
     kind: str
     role: str = ""
-    which: float = 0  # of the processes in that role
+    which: float = 0  # picks among the processes in that role
     signal: int = 0
     lasts: float = 0
     then: int = SIGCONT
@@ -35,7 +36,7 @@ def random_fault(dice: random.Random, shape: Shape) -> Fault:
     has_carrier = shape.bootstrap not in ("one", "fork")
     weights = {"signal": 12, "pause": 4, "close": 1, "stall": 2, "storm": 1, "cut": 3 * has_carrier}
     kind = dice.choices(list(weights), list(weights.values()))[0]
-    roles = [*MANAGERS, "proxy", "rank", "other"] + ["carrier"] * has_carrier
+    roles = [*MANAGERS, "proxy", "rank", "other", "all"] + ["carrier"] * has_carrier
     fault = Fault(dice.choice(MOMENTS), 10 ** dice.uniform(-4.5, -0.7), kind, dice.choice(roles),
                   dice.random(), lasts=LONG if dice.random() < 0.05 else 10 ** dice.uniform(-3, 0))
     if kind == "signal":
@@ -65,7 +66,7 @@ class Saboteur:
         self.start = time.monotonic()
         self.log: list[str] = []
         self.hits: list[tuple[str, int]] = []  # role and signal
-        self.harmed = False  # the job may fail
+        self.harmed = "-node-timeout" in job.shape.options  # it may fail, if only from load
         self.doomed = False  # it must end, though its ranks are never released
         self.closed_stdout = False
 
@@ -89,13 +90,13 @@ class Saboteur:
         self.doomed |= dooms
         return True
 
-    def candidates(self, role: str) -> list[int]:
-        mpiexec = self.job.mpiexec.pid
-        if role == "mpiexec":
-            found = None if self.job.has_returned() else look_at(mpiexec)
-            return [mpiexec] if found and found.name == "mpiexec" else []
-        return [process.pid for process in self.job.family.living()
-                if process.role == role and process.pid != mpiexec]
+    def candidates(self, role: str) -> list[Process]:
+        living = self.job.family.living()
+        for process in living:
+            if process.pid == self.job.mpiexec.pid and process.name == "mpiexec":
+                process.role = "mpiexec"
+        return [process for process in living if role in (process.role, "all") and
+                (process.role == "mpiexec" or process.pid != self.job.mpiexec.pid)]
 
     def resume(self, role: str, pid: int, number: int) -> None:
         """mpiexec answers TSTP by stopping itself a little later, which our CONT can just miss."""
@@ -110,13 +111,13 @@ class Saboteur:
             self.job.after(2, again)
 
     def send_signal(self, fault: Fault) -> None:
-        pids = self.candidates(fault.role)
-        pid = pids[int(fault.which * len(pids))] if pids else 0
-        if not pid or not self.strike(fault.role, pid, fault.signal):
-            return
-        self.harmed |= fault.kind == "cut" or (fault.kind == "pause" and fault.lasts == LONG)
-        if fault.kind == "pause":
-            self.job.after(fault.lasts, lambda: self.resume(fault.role, pid, fault.then))
+        victims = self.candidates(fault.role)
+        random.Random(fault.which).shuffle(victims)
+        for victim in victims if fault.role == "all" else victims[:1]:
+            if self.strike(victim.role, victim.pid, fault.signal) and fault.kind == "pause":
+                self.harmed |= fault.lasts == LONG and victim.role not in ("mpiexec", "rank")
+                self.job.after(fault.lasts,
+                               functools.partial(self.resume, victim.role, victim.pid, fault.then))
 
     def stall_stdout(self, fault: Fault) -> None:
         def read_on() -> None:

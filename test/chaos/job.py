@@ -105,10 +105,9 @@ class Job:
         if not self.wait(PATIENCE, self.has_returned):
             raise Broken(f"mpiexec has not returned after {PATIENCE} s")
 
-    def check_nothing_left(self, spared_role: str = "") -> None:
+    def check_nothing_left(self, mpiexec_died: bool, spared_role: str = "") -> None:
         """What mpiexec can wait for must be gone when it returns, and the rest soon after."""
-        assert self.status is not None
-        if self.status >= 0 and self.family.is_local and self.at_return:
+        if not mpiexec_died and self.family.is_local and self.at_return:
             raise Broken("mpiexec returned before " + ", ".join(map(str, self.at_return)))
         if not self.wait(PATIENCE, lambda: all(
                 process.role == spared_role for process in self.family.living())):

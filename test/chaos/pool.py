@@ -4,6 +4,7 @@ import collections
 import multiprocessing
 import os
 import resource
+import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -17,6 +18,8 @@ Outcome = tuple[str, list[str]]  # a word for the tally; and, if a promise was b
 
 def prepare_worker(scratch: str) -> None:
     become_subreaper()
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:  # `nohup` and `&` ignore them
+        signal.signal(number, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.chdir(tempfile.mkdtemp(dir=scratch))
 
