@@ -25,6 +25,10 @@ fuzz() {
     fuzz handshake 1000
 }
 
+@test "mutated introductions" {
+    fuzz checkin 300
+}
+
 @test "mutated MS-MPI requests" {
     fuzz msmpi 2000
 }

@@ -16,6 +16,9 @@ extern unsigned refusals;
 bool accepted(bool ok);
 bool accepted_or_explained(bool ok, struct error *error); /* which starts empty, and is left so */
 
+/* Declares a function that module.mk has the linker put in the place of a real one. */
+#define REPLACES(real, stand_in) __typeof__(real) stand_in __asm__("__wrap_" #real)
+
 /* Takes what precedes `separator` off `rest`, and the separator too. */
 struct reader cut(struct reader *rest, char separator);
 bool is_word(struct reader bytes, const char *word);

@@ -14,9 +14,9 @@
 enum { MANY_NAMES = 500, NODES = 8, RANKS = 24 };
 
 /* Roughly, how many names the brackets at `at` stand for. */
-static double bracket_size(const char *at)
+static uint64_t bracket_size(const char *at)
 {
-    double size = 0;
+    uint64_t size = 0;
     for (uint32_t first, last; *at && *at != ']'; size++) {
         at++;
         if (scan_u32(&at, &first) && *at == '-' && (at++, scan_u32(&at, &last)) && last > first)
@@ -28,7 +28,7 @@ static double bracket_size(const char *at)
 /* A million hosts are allowed, but take a second. More are refused at once, and may be tried. */
 static bool is_slow(const char *text)
 {
-    double names = 1;
+    uint64_t names = 1;
     for (bool inside = false; *text; text++) {
         inside = *text == '[' || (inside && *text != ']');
         if (*text == '[' && bracket_size(text) <= HOSTRANGE_MAX_NAMES)

@@ -1,7 +1,7 @@
 /* Command lines, config files and variables. A word or a variable is a line of the input. */
 #include "test/fuzz/fuzz.h"
 
-#include "lib/text.h"
+#include "bootstrap/arguments.h"
 #include "pm/pattern.h"
 #include "ui/command/choices.h"
 #include "ui/iolaus/options.h"
@@ -77,9 +77,31 @@ static void parse_iolaus(struct reader input)
     strlist_free(&words);
 }
 
+static void parse_proxy(struct reader input)
+{
+    struct strlist words = {0};
+    strlist_add(&words, "iolaus-proxy");
+    add_lines(&words, input);
+    struct proxy_arguments arguments;
+    struct error error = {""};
+    if (accepted_or_explained(
+            proxy_arguments_parse(&arguments, (int)words.count, words.items, &error), &error)) {
+        struct strlist again = {0};
+        strlist_add(&again, "iolaus-proxy");
+        proxy_arguments_format(&arguments, &again);
+        INSIST(proxy_arguments_parse(&arguments, (int)again.count, again.items, &error));
+        strlist_free(&again);
+    }
+    strlist_free(&words);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct parser parsers[] = {{"mpiexec", parse_mpiexec}, {"iolaus", parse_iolaus}};
+    static const struct parser parsers[] = {
+        {"mpiexec", parse_mpiexec},
+        {"iolaus", parse_iolaus},
+        {"proxy", parse_proxy},
+    };
     run_named_parser(parsers, COUNT_OF(parsers), data, size);
     return 0;
 }

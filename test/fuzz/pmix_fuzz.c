@@ -17,8 +17,8 @@ struct helper {
     unsigned unanswered;
 };
 
-__typeof__(helper_send) take_answer __asm__("__wrap_helper_send");
-__typeof__(route_onward) drop_fetch __asm__("__wrap_route_onward");
+REPLACES(helper_send, take_answer);
+REPLACES(route_onward, drop_fetch);
 
 void take_answer(struct helper *helper, struct frame *frame)
 {
