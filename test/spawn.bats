@@ -116,6 +116,13 @@ END
     same "$output" $'1 global none\n<><* $x><a\nb=c>'
 }
 
+@test "spawned ranks get no stdin, and search their parent's -path" {
+    mkdir programs
+    ln -s "$(command -v wc)" programs/count
+    spawning 0 "$(spawn_request 1 count -c)" -path "$SCRATCH/programs" <<<"for rank 0"
+    same "$output" 0
+}
+
 @test "spawned ranks are supervised, and count in the status" {
     spawning 3 "$(spawn_request 2 rank 1:exit=3)"
     one_message "rank 1 of spawn 1" "status 3"
@@ -147,7 +154,10 @@ holdings() {
     local pid
     {
         tagged
-        for pid in $JOB $(proxy_pid); do ls "/proc/$pid/fd" && pgrep -P "$pid" || true; done
+        for pid in $JOB $(proxy_pid); do
+            ls "/proc/$pid/fd"
+            pgrep -P "$pid" || true
+        done
     } | wc -l
 }
 

@@ -24,13 +24,13 @@ static char *path_from(const char *directory, const char *path)
 }
 
 static void fill_section(struct section *section, const struct spawn_command *command,
-                         const struct section *defaults, const char *directory)
+                         const struct section *defaults, const struct section *caller)
 {
     const char *wdir = info_value(command, "wdir"), *path = info_value(command, "path");
     section->count = command->count;
     strlist_extend(&section->argv, &command->argv);
-    section->directory = wdir ? path_from(directory, wdir) : xstrdup(directory);
-    section->search_path = xstrdup(path ? path : defaults->search_path);
+    section->directory = wdir ? path_from(caller->directory, wdir) : xstrdup(caller->directory);
+    section->search_path = xstrdup(path ? path : caller->search_path);
     section->env_policy = defaults->env_policy;
     strlist_extend(&section->env_names, &defaults->env_names);
     strlist_extend(&section->env, &defaults->env);
@@ -122,7 +122,7 @@ bool spawn_plan(struct plan *plan, const struct job *job, struct ticket ticket,
         return fail(error, "its caller has exited");
     if (!check_request(request, error))
         return false;
-    const char *directory = parent->sections[world_section_of(parent, ticket.rank)].directory;
+    const struct section *caller = &parent->sections[world_section_of(parent, ticket.rank)];
 
     world->parent_world = ticket.world;
     world->parent_rank = ticket.rank;
@@ -132,8 +132,8 @@ bool spawn_plan(struct plan *plan, const struct job *job, struct ticket ticket,
     for (size_t i = 0; ok && i < request->command_count; i++) {
         const struct spawn_command *command = &request->commands[i];
         fill_section(ARRAY_APPEND(world->sections, world->section_count), command,
-                     &plan->spawn_defaults, directory);
-        ok = place(plan, job, command, directory, &loads, &world->layout, error);
+                     &plan->spawn_defaults, caller);
+        ok = place(plan, job, command, caller->directory, &loads, &world->layout, error);
     }
     free(loads.items);
     return ok && layout_check(&world->layout, error);
