@@ -5,6 +5,7 @@ so a wait ends at once and a reused pid is never hit.
 """
 from __future__ import annotations
 
+import ctypes
 import itertools
 import math
 import os
@@ -22,9 +23,11 @@ OUR_TAG = f"{os.environ.get(TAG, 'iolaus')}/bench-{os.urandom(6).hex()}"
 SWEEP_SECONDS = 20  # thousands of ranks die in far less; what remains is stuck in the kernel
 STRAGGLER_SECONDS = 1  # a launcher may return before its srun or ssh has tidied up
 CATCHABLE = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
+PIDFD_SEND_SIGNAL, PIDFD_OPEN = 424, 434
 
 now = time.perf_counter
 _serials = itertools.count()
+_libc = ctypes.CDLL(None, use_errno=True)
 
 
 class Unavailable(Exception):
@@ -39,11 +42,19 @@ class Hung(BadRun):
     outcome = "hung"
 
 
+def _syscall(*arguments: int) -> int:
+    """Python has wrappers for pidfds, but builds for old systems, such as conda's, omit them."""
+    result: int = _libc.syscall(*map(ctypes.c_long, arguments))
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
 class Process:
     def __init__(self, pid: int) -> None:
         self.pid = pid
         self.fd = -1
-        self.fd = os.pidfd_open(pid)
+        self.fd = _syscall(PIDFD_OPEN, pid, 0)
 
     def __del__(self) -> None:
         if self.fd >= 0:
@@ -51,7 +62,7 @@ class Process:
 
     def send(self, number: int) -> None:
         with suppress(ProcessLookupError):
-            signal.pidfd_send_signal(self.fd, number)
+            _syscall(PIDFD_SEND_SIGNAL, self.fd, number, 0, 0)
 
     def read(self, name: str) -> str:
         """A file of its folder in /proc; empty once it has gone."""
@@ -110,7 +121,7 @@ def sweep(tag: str) -> None:
 
 
 class Job:
-    """A command in a session of its own. Leaving its `with` block kills all that it started.
+    """A command in a process group of its own. Leaving its `with` kills all that it started.
 
     Its stdin is /dev/null and its output goes to files, unless descriptors are given; it takes
     those over. `sweep_afar` ends the processes on other machines after a bad run.
@@ -129,7 +140,7 @@ class Job:
         words, variables = list(command), {**environment, TAG: self.tag}
         try:
             self.started = now()
-            self.process = Process(os.posix_spawnp(words[0], words, variables, setsid=True,
+            self.process = Process(os.posix_spawnp(words[0], words, variables, setpgroup=0,
                                                    file_actions=actions, setsigdef=CATCHABLE))
         except OSError as error:
             raise BadRun(f"cannot run {command[0]}: {error.strerror}") from error
