@@ -5,8 +5,8 @@
 load helpers
 load cluster
 
-CLUSTER_NODES=1
-TEST_DEADLINE=300
+# shellcheck disable=SC2034 # the helpers read them
+CLUSTER_NODES=1 TEST_DEADLINE=300
 WINDOWS=$IOLAUS_TEST_TMP/windows
 export WINEPREFIX=$WINDOWS/prefix WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=;winedbg.exe=d'
 

@@ -145,7 +145,8 @@ static void start_daemon(const char *unused)
 {
     const char *steps = "ready=daemon wait";
     DWORD flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP;
-    require(start("actor", steps, flags | CREATE_BREAKAWAY_FROM_JOB) || start("actor", steps, flags),
+    require(start("actor", steps, flags | CREATE_BREAKAWAY_FROM_JOB) ||
+                start("actor", steps, flags),
             "start a daemon");
 }
 
