@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Large trees of proxies, all forked on this machine.
-# shellcheck disable=SC2016 # scripts for other shells
+# shellcheck disable=SC2016,SC2154 # scripts for other shells; launch sets stderr
 
 load helpers
 
@@ -31,6 +31,14 @@ load helpers
     touch stop
     finish_job
     same "$status" 0
+}
+
+@test "a starter's flood on stderr is dropped, but a sanitizer's report is passed on" {
+    printf '%s\n' '#!/bin/sh' 'shift 2; seq 200000 >&2' 'printf "==7==ERROR: a leak\n#0 main\n" >&2' \
+        'exec "$@"' >wrap
+    chmod +x wrap
+    launch 0 -launcher-exec ./wrap -hosts elsewhere true
+    same "${stderr//$'\n'mpiexec: /$'\n'  }" $'mpiexec: ==7==ERROR: a leak\n  #0 main'
 }
 
 @test "a proxy that is stopped is lost, and swept with its ranks" {

@@ -1,5 +1,5 @@
 /* Callers wait in a fixed number of seats, and beyond those in the kernel's backlog. When all seats
- * are taken, one who dawdles must give his up, so that strangers cannot keep proxies out by saying
+ * are taken, one who dawdles loses a seat, so that strangers cannot keep proxies out by saying
  * nothing. A proxy that is turned out by mistake calls again. */
 #include "lib/net/listener.h"
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    RECORD_MAX = 1 << 16, /* all that a stranger can make us hold before he is found out */
+    RECORD_MAX = 1 << 16, /* all that a stranger can make us hold before the first check */
     LENGTH_SIZE = 4,
     TAG_SIZE = crypto_aead_chacha20poly1305_IETF_ABYTES,
 };

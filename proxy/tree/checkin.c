@@ -83,7 +83,7 @@ void checkin_expect(struct launch *launch, size_t count, bool need_secret)
     }
 }
 
-/* A user who starts proxies by hand may choose the secret, to hand it to them himself. */
+/* A user who starts proxies by hand may choose the secret, and hand it to them. */
 static bool make_secret(struct tree *tree, const struct launcher *launcher, struct error *error)
 {
     if (!keys_init(error))

@@ -132,8 +132,7 @@ static void offer_addresses(const struct strlist *own, struct strlist *offered)
 {
     for (int pass = 0; pass < 2; pass++)
         for (size_t i = 0; i < own->count && offered->count < OFFERED_ADDRESSES_MAX; i++) {
-            bool is_v6 = strchr(own->items[i], ':');
-            if (is_v6 == pass && !host_is_loopback(own->items[i]))
+            if (host_is_ipv6(own->items[i]) == pass && !host_is_loopback(own->items[i]))
                 strlist_add(offered, own->items[i]);
         }
 }

@@ -35,7 +35,7 @@ struct guest {
 
 struct reception;
 
-/* Borrows the settings and the secret. -iface and -localhost describe the root's node alone. */
+/* Borrows the settings and the secret. -localhost names the root's node alone. */
 struct reception *reception_open(struct event_base *loop, const struct settings *settings,
                                  const struct secret *secret, bool is_root, struct error *error);
 void reception_direct(const struct reception *reception, struct proxy_arguments *arguments);
