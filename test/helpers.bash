@@ -5,7 +5,7 @@
 # a test that overruns is ended, and teardown proves that nothing is left.
 #
 # A file with its own setup or teardown calls begin_test first, or end_test last.
-# shellcheck shell=bash disable=SC2034 # tests read the variables that are set here
+# shellcheck shell=bash
 
 bats_require_minimum_version 1.5.0
 

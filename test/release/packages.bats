@@ -2,7 +2,6 @@
 
 load ../helpers
 load ../install
-# shellcheck disable=SC2034 # for helpers.bash
 TEST_DEADLINE=3600
 
 setup_file() {
@@ -57,7 +56,7 @@ in_overlay() {
 @test "with every optional library absent" {
     need_root
     unpack
-    in_overlay dpkg --remove --force-depends libdw-dev libmunge-dev libpmix-dev libslurm-dev \
+    in_overlay dpkg --remove --force-depends libdw-dev libpmix-dev libslurm-dev \
         libcmocka-dev libpmi2-0-dev
     in_overlay sh -ec 'cd source; ./configure -q --enable-werror --prefix="$1"; make -s install' \
         - "$SCRATCH/prefix"
@@ -69,7 +68,7 @@ in_overlay() {
     local before library
     need_root
     before=$(update-alternatives --query mpirun)
-    "$SOURCE/scripts/build-deb" "$TARBALL"
+    DEB_BUILD_OPTIONS=terse "$SOURCE/scripts/build-deb" "$TARBALL"
     in_overlay dpkg --install iolaus_*.deb
     run -0 in_overlay realpath -e /usr/bin/mpi{run,exec} /usr/share/man/man1/mpi{run,exec}.1.gz
     same "$(uniq <<<"$output")" $'/usr/bin/mpiexec.iolaus\n/usr/share/man/man1/mpiexec.iolaus.1.gz'
