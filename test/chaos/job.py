@@ -73,6 +73,8 @@ class Job:
                 self.received[names[fd]] += data
             else:
                 self.close_pipe(names[fd])
+        if self.has_returned():
+            reap_orphans()  # a PID namespace does not end before that
         while self.alarms and self.alarms[0][0] <= time.monotonic():
             self.alarms.pop(0)[1]()
 
