@@ -115,28 +115,40 @@ leave_a_child_with_stdout() {
 }
 
 # The sleeps are the faults: each must last a certain part of the time limit. All the while, the
-# output of each node is held up behind a pipe that nobody reads.
-survive_trouble_that_passes() {
-    mkfifo unread
-    PLACE=(sh -c 'exec "$@" >unread' - "${PLACE[@]}")
-    RANKS=(sh -c 'seq 1000000 & allreduce >/dev/null; wait')
-    local pipe pids
+# output of each node is held up behind a pipe that nobody reads. Sets cut_ms.
+meet_trouble_that_passes() {
+    local pipe pids began
+    rm -f ready.* stop count
     exec {pipe}<>unread
     start_ranks -node-timeout 2
-    cut_off n2
-    sleep 0.9
-    heal
-    sleep 2
     mapfile -t pids < <(pids_of mpiexec && guardian_pid && proxy_pid)
     signal STOP "${pids[@]}"
     sleep 3
     signal CONT "${pids[@]}"
+    began=${EPOCHREALTIME/./}
+    cut_off n2
+    sleep 0.8
+    heal
+    cut_ms=$(((${EPOCHREALTIME/./} - began) / 1000))
+    sleep 2
     touch stop
     wc -l <unread >count {pipe}>&- &
     wait_for test -e count
     exec {pipe}>&-
     wait $!
     finish_job
+}
+
+# A busy machine can stretch the cut past half of the limit, and a loss then proves nothing.
+survive_trouble_that_passes() {
+    mkfifo unread
+    PLACE=(sh -c 'exec "$@" >unread' - "${PLACE[@]}")
+    RANKS=(sh -c 'seq 1000000 & allreduce >/dev/null; wait')
+    meet_trouble_that_passes
+    while ((status != 0 && cut_ms > 1000)); do
+        wait_for none_left
+        meet_trouble_that_passes
+    done
     same "$status/$stderr" 0/
     (($(<count) >= 3000000))
 }
