@@ -5,13 +5,14 @@
 #include "lib/hostrange.h"
 #include "lib/text.h"
 #include "lib/textfile.h"
+#include "pm/bounds.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MANY_NAMES = 500, NODES = 8, RANKS = 24 };
+enum { MANY = 500, NODES = 8, RANKS = 24 };
 
 /* Roughly, how many names the brackets at `at` stand for. */
 static uint64_t bracket_size(const char *at)
@@ -35,7 +36,7 @@ static bool is_slow(const char *text)
             names *= bracket_size(text);
         else if (!inside && strchr(", \n", *text))
             names = 1;
-        if (names > MANY_NAMES)
+        if (names > MANY)
             return true;
     }
     return false;
@@ -159,12 +160,24 @@ static void parse_grid_engine(struct reader input)
     close(file);
 }
 
+static bool repeats_slowly(const char *text)
+{
+    uint64_t repeats = 1;
+    for (uint32_t times; repeats <= MANY && (text = strchr(text, 'x'));) {
+        text += 1 + strspn(text + 1, " \t");
+        if (scan_u32(&text, &times) && times > 0 && times <= MAX_RANKS)
+            repeats *= times;
+    }
+    return repeats > MANY;
+}
+
 static void parse_rankmap(struct reader input)
 {
     struct rankmap map = {0};
     struct error error = {""};
     char *text = text_of(input);
-    if (accepted_or_explained(rankmap_parse(&map, text, NODES, &error), &error))
+    if (!repeats_slowly(text) &&
+        accepted_or_explained(rankmap_parse(&map, text, NODES, &error), &error))
         check_map(&map, NODES);
     rankmap_free(&map);
     free(text);
