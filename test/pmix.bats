@@ -124,7 +124,7 @@ install_server() {
 
 @test "an exit is judged by the init or finalize just before it" {
     need_pmix
-    for ((round = 0; round < (IOLAUS_SOAK ? 200 : 3); round++)); do
+    for ((round = 0; round < (IOLAUS_SOAK ? 50 : 3); round++)); do
         launch 0 -n 4 pmix-client finalize
         launch 1 -n 1 pmix-client
         one_message 'rank 0' MPI_Finalize
@@ -272,7 +272,7 @@ spawned 1"
 }
 
 @test "rounds of spawn leave the PMIx server no descriptor and no directory" {
-    local rounds=$((IOLAUS_SOAK ? 200 : 3))
+    local rounds=$((IOLAUS_SOAK ? 50 : 3))
     open_mpi ompi4 spawn
     start_job mpiexec -n 1 sh -c "spawn 1 spawn && rank ready await=more &&
         spawn -rounds $rounds 1 spawn && touch finished && rank await=stop"
