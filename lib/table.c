@@ -83,6 +83,13 @@ void *table_remove(struct table *table, const void *key, size_t length)
     return value;
 }
 
+void table_visit(const struct table *table, void (*visit)(void *arg, void *value), void *arg)
+{
+    for (size_t i = 0; i < table->bucket_count; i++)
+        for (const struct table_entry *entry = table->buckets[i]; entry; entry = entry->next)
+            visit(arg, entry->value);
+}
+
 void table_free(struct table *table, void (*free_value)(void *))
 {
     for (size_t i = 0; i < table->bucket_count; i++) {

@@ -267,6 +267,18 @@ static void proxy_free(struct proxy *proxy)
     secret_free(proxy->secret);
 }
 
+/* On the link, or our parent would add a message of its own about a lost node. */
+static void resign(struct proxy *proxy, const struct error *error)
+{
+    char *host = os_host_name(), *text = xasprintf("on %s: %s", host, error->text);
+    struct frame *frame = number_frame(MSG_FAULT, EXIT_OUR_ERROR);
+    put_text(&frame->body, text);
+    link_send(proxy->uplink, frame);
+    link_send(proxy->uplink, frame_new(MSG_BYE));
+    free(text);
+    free(host);
+}
+
 int proxy_run(struct event_base *loop, struct guardian *guardian, struct uplink uplink)
 {
     static const struct link_handler link_handler = {on_parent_frame, on_parent_lost};
@@ -277,8 +289,8 @@ int proxy_run(struct event_base *loop, struct guardian *guardian, struct uplink 
     link_watch(proxy.uplink, &link_handler, &proxy);
     proxy.context.family = family_new(loop, teardown_check, &proxy, &error);
     bool ok = proxy.context.family && event_base_dispatch(loop) == 0;
-    if (!ok)
-        os_complain("mpiexec: %s\n", error.text);
+    if (!ok && proxy.uplink)
+        resign(&proxy, &error);
     proxy_free(&proxy);
     return ok ? 0 : PROXY_EXIT_EXPLAINED;
 }

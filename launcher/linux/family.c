@@ -51,10 +51,18 @@ static void on_child_signal(evutil_socket_t fd, short events, void *arg)
         timer_start(family->reaper, STRAY_REAP_MS);
 }
 
+static void add_pid(void *list, void *process)
+{
+    struct pids *pids = list;
+    *ARRAY_APPEND(pids->items, pids->count) = ((struct process *)process)->pid;
+}
+
 /* Our children, but for helpers and those that are spared. */
 static struct pids ranks_and_strays(struct family *family)
 {
     struct pids all = have_children() ? children_of(getpid()) : (struct pids){0};
+    if (all.count == 0) /* with no descriptor to spare, we still know those that we started */
+        table_visit(&family->living, add_pid, &all);
     size_t kept = 0;
     for (size_t i = 0; i < all.count; i++) {
         pid_t pid = all.items[i];

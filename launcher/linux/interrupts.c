@@ -50,13 +50,7 @@ void interrupts_hold(void)
     interrupt_signals(&held);
     for (size_t i = 0; i < COUNT_OF(also); i++)
         sigaddset(&held, also[i]);
-    (void)sigprocmask(SIG_BLOCK, &held, NULL); /* these two fail only on a bad signal number */
-
-    /* A script's `mpiexec &` starts with INT and QUIT ignored, and ranks must hear what we pass on.
-     * With CHLD ignored there would be no statuses to collect. */
-    static const int heeded[] = {SIGINT, SIGQUIT, SIGTERM, SIGCHLD};
-    for (size_t i = 0; i < COUNT_OF(heeded); i++)
-        (void)signal(heeded[i], SIG_DFL);
+    (void)sigprocmask(SIG_BLOCK, &held, NULL); /* fails only on a bad argument */
 }
 
 static void on_signal(evutil_socket_t fd, short events, void *arg)

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define DRAIN_SIGNAL SIGURG
+#define DRAIN_SIGNAL SIGVTALRM /* not one that is harmless to send: this ends the ranks */
 
 static bool write_file(const char *path, const char *text)
 {

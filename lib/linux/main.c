@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,8 +16,18 @@ static bool fill_standard_descriptors(void)
     return true;
 }
 
+/* A script's `mpiexec &` starts with INT and QUIT ignored, yet sends them, and ranks must hear what
+ * we pass on. With CHLD ignored there would be no statuses to collect. */
+static void heed_signals(void)
+{
+    static const int heeded[] = {SIGINT, SIGQUIT, SIGTERM, SIGCHLD};
+    for (size_t i = 0; i < COUNT_OF(heeded); i++)
+        (void)signal(heeded[i], SIG_DFL); /* fails only on a bad number */
+}
+
 int main(int argc, char **argv)
 {
+    heed_signals();
     if (!fill_standard_descriptors()) {
         os_complain("mpiexec: cannot open /dev/null: %s\n", strerror(errno));
         return 255;
