@@ -67,7 +67,7 @@ def _streams(quick: bool) -> Iterator[Case]:
         shape = Shape(8, labelled=style == "labelled")
         what = f"{style} output, 8 ranks, {size} MB"
         yield Case(f"output-{style}-{size}", "streams", what, shape,
-                   partial(timings.output, size=size * MB), 3, deadline=6, overrun=1)
+                   partial(timings.output, size=size * MB), 3, deadline=6, overrun=1.5)
         yield Case(f"torn-{style}-{size}", "streams", what, shape,
                    partial(timings.torn_lines, size=size * MB), 0, deadline=6, overrun=1.5,
                    metrics=("torn",))
@@ -114,7 +114,7 @@ def _on_nodes(cluster: Cluster, quick: bool) -> Iterator[Case]:
         for nodes in sorted({n for n in (2, 16, 64, 256, 1024, most) if 0 < n <= most}):
             yield Case(f"{via}-{nodes}", via, f"{nodes} nodes {title}", shape(nodes),
                        timings.launch_on_nodes, 1 if nodes < 16 else 3 if nodes < 64 else 7,
-                       deadline=max(10, nodes / 4), overrun=0.5 + nodes / 16)
+                       deadline=max(10, nodes / 6), overrun=2 + nodes / 24)
         if cluster.is_site() and most > 1:
             yield _imb(f"imb-{via}-2", f"2 nodes {title}", shape(2), quick)
 

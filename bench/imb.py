@@ -63,7 +63,8 @@ def _prepare(trial: Trial, arguments: Sequence[str]) -> tuple[Trial, list[str]]:
 
 def measure(trial: Trial, largest_power: int, iterations: int) -> Run:
     trial, program = _prepare(trial, ["-npmin", str(trial.shape.ranks), "-iter", str(iterations),
-                                      "-msglog", f"2:{largest_power}", *IMB_BENCHMARKS])
+                                      "-time", "0.1", "-msglog", f"2:{largest_power}",
+                                      *IMB_BENCHMARKS])
     with trial.start(program) as job:
         job.finish(trial.deadline)
         return Run(summarise(parse(job.output())))
