@@ -1,9 +1,11 @@
 """The launchers that are measured, and how each is told the same thing."""
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Callable, Mapping
@@ -65,11 +67,14 @@ class Launcher:
     helpers: tuple[str, ...] = ("hydra_pmi_proxy", "iolaus-proxy")  # programs beside it
 
     def version(self) -> str:
-        try:
-            text = subprocess.run([self.path, "--version"], stdin=subprocess.DEVNULL, timeout=10,
-                                  capture_output=True, text=True, errors="replace").stdout
-        except (OSError, subprocess.TimeoutExpired):
-            return "unknown"
+        with tempfile.NamedTemporaryFile("w", buffering=1) as conf:
+            conf.write("ClusterName=none\nSlurmctldHost=localhost\n")  # srun insists on these
+            try:
+                text = subprocess.run([self.path, "--version"], stdin=subprocess.DEVNULL,
+                                      env={**os.environ, "SLURM_CONF": conf.name}, timeout=10,
+                                      capture_output=True, text=True, errors="replace").stdout
+            except (OSError, subprocess.TimeoutExpired):
+                return "unknown"
         found = re.search(r"Iolaus [\d.]+", text) or re.search(r"\d+(\.\d+)+", text)
         return found[0] if found else "unknown"
 
