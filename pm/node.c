@@ -165,7 +165,7 @@ struct node_child *node_add_child(struct node *node, const struct hosts *hosts, 
     node->ops->send_down(child_arg, setup_frame(false, &node->settings, &hosts->items[0]));
     if (hosts->count > 1)
         node->ops->send_down(child_arg, hosts_frame(MSG_NODES, hosts->items + 1, hosts->count - 1));
-    if (node->stopped)
+    if (node->subtree_stopped)
         node->ops->send_down(child_arg, number_frame(MSG_SIGNAL, SIGNAL_STOP));
     for (size_t i = 0; i < node->world_count; i++) {
         const struct local_world *world = node->worlds[i];
@@ -368,6 +368,8 @@ static bool on_signal(struct node *node, struct reader *body)
     int signal = (int)get_below(body, SIGNAL_LIMIT);
     if (!reader_done(body))
         return false;
+    if (signal == SIGNAL_STOP || signal == SIGNAL_CONT)
+        node->subtree_stopped = signal == SIGNAL_STOP;
     node_signal_ranks(node, signal);
     if (node->is_root && signal == SIGNAL_STOP)
         node_send_up(node, frame_new(MSG_STOPPED));

@@ -25,6 +25,7 @@ struct node {
     struct ranges subtree; /* its own node and those below it, linked or not */
     enum ending ending;
     bool stopped;
+    bool subtree_stopped; /* by mpiexec, whose CONT will reach a new child too */
 
     struct node_child **children;
     size_t child_count;
