@@ -1,5 +1,6 @@
 # Random faults on random jobs: test/chaos/chaos.py says what is checked. IOLAUS_SEED picks the
 # first round, and IOLAUS_SOAK=1 plays 10,000 on this machine and 500 on the cluster.
+# shellcheck disable=SC2016 # scripts for other shells
 
 load helpers
 load cluster
@@ -28,4 +29,37 @@ chaos() {
 @test "so do jobs under ssh and Slurm" {
     need_cluster
     chaos 10 500 --at-once 6 --bootstraps ssh,slurm
+}
+
+# Races that chaos has found, each held still.
+
+@test "a node that joins while its parent is paused starts its ranks" {
+    printf '%s\n' '#!/bin/sh' 'rank await=go && exec relay "$@"' >late
+    chmod +x late
+    start_job mpiexec -launcher ssh -launcher-exec ./late -localhost 127.0.0.1 \
+        -hosts localhost,n1 rank ready await=stop
+    wait_for ranks_ready 1
+    local root
+    root=$(proxy_pid)
+    signal TSTP "$root"
+    wait_for in_state T "$(rank_pid 0)"
+    touch go
+    wait_for ranks_ready 2
+    signal CONT "$root"
+    touch stop
+    finish_job
+    same "$status" 0
+}
+
+@test "a signal that is harmless elsewhere does not end a PID namespace" {
+    need_namespaces
+    start_job mpiexec -contain pidns rank ready await=stop
+    wait_for ranks_ready 1
+    local init name
+    init=$(pids_of iolaus-init)
+    for name in URG WINCH CHLD CONT; do signal "$name" "$init"; done
+    wait_for grep -qx 'ShdPnd:[[:space:]]*0*' "/proc/$init/status"
+    touch stop
+    finish_job
+    same "$status" 0
 }

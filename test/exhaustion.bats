@@ -35,3 +35,13 @@ exhaust() {
     ! is_sanitized || skip "ASan has a malloc of its own"
     exhaust memory 17
 }
+
+@test "a proxy with no descriptor to spare still signals its ranks" {
+    start_job mpiexec sh -c 'trap ": >told; exit" TERM; rank ready wait & wait'
+    wait_for ranks_ready 1
+    prlimit --pid "$(proxy_pid)" --nofile=3:
+    signal TERM "$JOB"
+    finish_job
+    same "$status" 143
+    [[ -e told ]]
+}

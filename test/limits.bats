@@ -21,12 +21,14 @@ refused() {
     launch 255 "${@:2}" && one_message "$1"
 }
 
-# puts_for_ever VALUE: a rank's script.
-puts_for_ever() {
-    echo 'name=$(pmi-client "$INIT" cmd=get_my_kvsname | sed -n "s/.* kvsname=\([^ ]*\).*/\1/p")
-          cat <&"$PMI_FD" >/dev/null &
-          seq -f "cmd=put kvsname=$name key=k%.0f value='"$1"'" inf >&"$PMI_FD"'
+# For a rank: put_for_ever VALUE
+put_for_ever() {
+    local reply
+    reply=$(pmi-client "$INIT" cmd=get_my_kvsname | grep -o 'kvsname=[^ ]*')
+    cat <&"$PMI_FD" >/dev/null &
+    seq -f "cmd=put $reply key=k%.0f value=$1" inf >&"$PMI_FD"
 }
+export -f put_for_ever
 
 @test "a range of a billion hosts is refused, however it is written" {
     echo 'n[1-999999999]' >hosts
@@ -72,9 +74,9 @@ puts_for_ever() {
 }
 
 @test "endless puts are refused, tiny or large, on one node or two" {
-    refused 'put more than 16 MiB' bash -c "$(puts_for_ever v)"
+    refused 'put more than 16 MiB' bash -c 'put_for_ever v'
     refused 'put more than 16 MiB' -launcher fork -hosts a,b \
-        bash -c "$(puts_for_ever "$(printf %01000d 0)")"
+        bash -c "put_for_ever $(printf %01000d 0)"
 }
 
 @test "endless requests that await no reply are refused" {

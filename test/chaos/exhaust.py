@@ -32,9 +32,9 @@ class Launch:
     def shape(self) -> Shape:
         first = Section(1, {"lines": 4, "barriers": 2, "reads": 10})
         second = Section(1, {"lines": 4, "barriers": 2, "child": 1})
+        variables = {"LD_PRELOAD": self.shim, "STARVE_LEDGER": os.path.abspath("ledger")}
         return Shape("one" if self.nodes == 1 else "fork", self.nodes, [first, second],
-                     ["-l", "-linger", "0"], input_size=10,
-                     variables={"LD_PRELOAD": self.shim, "STARVE_LEDGER": os.path.abspath("ledger")})
+                     ["-l", "-linger", "0"], variables, input_size=10)
 
 
 def read_ledger() -> tuple[int, str]:
@@ -58,7 +58,8 @@ def judge(job: Job) -> None:
 
 def play(launch: Launch, case: tuple[int, bool]) -> Outcome:
     nth, lasts = case
-    Path("ledger").write_bytes(LEDGER.pack(RESOURCES.index(launch.resource), nth, lasts, 0, b"", b""))
+    resource = RESOURCES.index(launch.resource)
+    Path("ledger").write_bytes(LEDGER.pack(resource, nth, lasts, 0, b"", b""))
     job = Job(launch.shape(), f"{nth}-{lasts}")
     try:
         judge(job)

@@ -37,6 +37,8 @@ def random_fault(dice: random.Random, shape: Shape) -> Fault:
     weights = {"signal": 12, "pause": 4, "close": 1, "stall": 2, "storm": 1, "cut": 3 * has_carrier}
     kind = dice.choices(list(weights), list(weights.values()))[0]
     roles = [*MANAGERS, "proxy", "rank", "other", "all"] + ["carrier"] * has_carrier
+    if "pidns" in shape.options or "pmix" in shape.sections[0].traits:
+        roles += ["helper"] * 2
     fault = Fault(dice.choice(MOMENTS), 10 ** dice.uniform(-4.5, -0.7), kind, dice.choice(roles),
                   dice.random(), lasts=LONG if dice.random() < 0.05 else 10 ** dice.uniform(-3, 0))
     if kind == "signal":
@@ -86,7 +88,7 @@ class Saboteur:
             return False
         self.record(f"signal {number} ({signal.strsignal(number)}) to {role} {pid}")
         self.hits.append((role, number))
-        self.harmed |= number not in HARMLESS + STOPS
+        self.harmed |= number not in HARMLESS + STOPS or role == "carrier"  # srun minds a stop
         self.doomed |= dooms
         return True
 

@@ -5,6 +5,7 @@ import os
 import re
 import select
 import shlex
+import shutil
 import subprocess
 import time
 from collections.abc import Callable
@@ -33,7 +34,8 @@ class Job:
         self.alarms: list[tuple[float, Callable[[], None]]] = []
 
         Path("evidence").write_bytes(b"")
-        Path("input").write_bytes((INPUT_PATTERN * (shape.input_size // 251 + 1))[:shape.input_size])
+        repeats = shape.input_size // len(INPUT_PATTERN) + 1
+        Path("input").write_bytes((INPUT_PATTERN * repeats)[:shape.input_size])
         self.hold = open("hold", "wb")
         fcntl.flock(self.hold, fcntl.LOCK_EX)
         prefix = [] if self.family.is_local else [str(TESTBED), "run"]
@@ -90,6 +92,10 @@ class Job:
 
     def ranks_that(self, deed: str) -> set[str]:
         return set(re.findall(f"^{deed} (.*)", Path("evidence").read_text(), re.MULTILINE))
+
+    def directories_left(self) -> list[str]:
+        named = set(re.findall(r"^/\S*/iolaus-\S+", Path("evidence").read_text(), re.MULTILINE))
+        return [path for path in named if os.path.exists(path)]
 
     def all_started(self) -> bool:
         return len(self.ranks_that("started")) == len(self.shape.lines())
@@ -159,6 +165,8 @@ class Job:
         self.family.destroy()
         self.mpiexec.wait()
         reap_orphans()
+        for path in self.directories_left():
+            shutil.rmtree(path)
         self.release()
         for name in list(self.pipes):
             self.close_pipe(name)

@@ -26,7 +26,7 @@ def prepare_worker(scratch: str) -> None:
 
 def run_all(play: Callable[[Case], Outcome], cases: Iterable[Case], workers: int,
             seconds: float = float("inf")) -> int:
-    """Starts no case after `seconds`. Prints each report and a tally, and returns an exit status."""
+    """Starts no case after `seconds`. Prints the reports and a tally, and returns a status."""
     tally: collections.Counter[str] = collections.Counter()
     broken = 0
     start = time.monotonic()

@@ -14,7 +14,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 PR_SET_CHILD_SUBREAPER = 36
-CARRIERS = ("relay", "ssh", "srun")
+ROLES = {"iolaus-guardian": "guardian", "iolaus-pmix": "helper", "iolaus-init": "helper",
+         "relay": "carrier", "ssh": "carrier", "srun": "carrier", "daemon": "daemon"}
 
 
 def become_subreaper() -> None:
@@ -72,15 +73,11 @@ def is_dying(pid: int) -> bool:
 
 def role_of(process: Process, parent: Process | None) -> str:
     """Between its fork and its own name, a process is "other"."""
-    if process.name == "iolaus-guardian":
-        return "guardian"
     if process.name == "iolaus-proxy" and not (parent and parent.name in ("iolaus-proxy", "relay")):
         return "proxy"
     if process.name == "actor" and process.group == process.pid:
         return "rank"
-    if process.name in CARRIERS:
-        return "carrier"
-    return "daemon" if process.name == "daemon" else "other"
+    return ROLES.get(process.name, "other")
 
 
 class Family:

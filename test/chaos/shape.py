@@ -1,6 +1,7 @@
 """What a job is: its command, and what it writes if nothing goes wrong."""
 
 import random
+import shutil
 import signal
 from dataclasses import dataclass, field
 
@@ -76,6 +77,9 @@ def random_shape(dice: random.Random, bootstraps: list[str], may_contain: bool) 
         add_failure(shape, dice, barriers)
     elif sometimes(0.1):
         shape.options += ["-disable-auto-cleanup"]
+    if not barriers and sometimes(0.4) and shutil.which("pmix-client"):
+        for section in shape.sections:
+            section.traits["pmix"] = 1
     if nodes > 1:
         shape.options += ["-fanout", str(dice.randint(1, 3))]
     if sometimes(0.4):
@@ -84,4 +88,6 @@ def random_shape(dice: random.Random, bootstraps: list[str], may_contain: bool) 
         shape.options += ["-contain", "pidns"]
     if sometimes(0.15):
         shape.variables["IOLAUS_PORTABLE"] = "1"
+    if bootstrap == "slurm":
+        shape.variables["HYDRA_LAUNCHER_EXTRA_ARGS"] = "--oversubscribe"  # rounds share the nodes
     return shape

@@ -1,7 +1,7 @@
 /* A rank for test/chaos, with a part such as `actor lines=100 barriers=2 daemon=1`.
  *
- * It notes in the file `evidence` that it has started and that it is done, and waits half-way for a
- * lock on the file `hold`. SIGURG makes it start a fork storm. */
+ * It notes in the file `evidence` its PMIx directory, its start and its end, and waits half-way for
+ * a lock on the file `hold`. SIGURG makes it start a fork storm. */
 #include "lib/alloc.h"
 #include "lib/text.h"
 
@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -19,12 +20,26 @@ enum {
     STRAY_LIFE_S = 300 /* in case the test itself is killed */
 };
 
-enum trait { LINES, READS, BARRIERS, SPAWN, CHILD, DAEMON, DEAF, EXIT, RAISE, ABORT, QUIT, TRAITS };
+enum trait {
+    LINES,    /* how many it writes */
+    READS,    /* how many bytes of stdin rank 0 expects */
+    BARRIERS, /* of PMI-1 */
+    SPAWN,    /* how many ranks */
+    PMIX,     /* it fences through pmix-client */
+    CHILD,
+    DAEMON,
+    DEAF,
+    EXIT,  /* with this status, in the end */
+    RAISE, /* this signal, half-way */
+    ABORT,
+    QUIT, /* with 0, and no finalize */
+    TRAITS
+};
 
 static const char *const trait_names[TRAITS] = {
-    [LINES] = "lines=", [READS] = "reads=",   [BARRIERS] = "barriers=", [SPAWN] = "spawn=",
-    [CHILD] = "child=", [DAEMON] = "daemon=", [DEAF] = "deaf=",         [EXIT] = "exit=",
-    [RAISE] = "raise=", [ABORT] = "abort=",   [QUIT] = "quit=",
+    [LINES] = "lines=", [READS] = "reads=", [BARRIERS] = "barriers=", [SPAWN] = "spawn=",
+    [PMIX] = "pmix=",   [CHILD] = "child=", [DAEMON] = "daemon=",     [DEAF] = "deaf=",
+    [EXIT] = "exit=",   [RAISE] = "raise=", [ABORT] = "abort=",       [QUIT] = "quit=",
 };
 
 struct actor {
@@ -148,6 +163,17 @@ static void wire_up(struct actor *actor, const char *program)
 
 /* The part itself. */
 
+static void fence_by_pmix(void)
+{
+    int status;
+    pid_t client = fork();
+    if (client == 0) {
+        execlp("pmix-client", "pmix-client", "put", "fence", "finalize", NULL);
+        _exit(127);
+    }
+    check(client > 0 && waitpid(client, &status, 0) == client && status == 0, "pmix-client");
+}
+
 static void write_lines(const struct actor *actor, uint32_t first, uint32_t end)
 {
     for (uint32_t line = first; line < end; line++)
@@ -196,14 +222,18 @@ int main(int argc, char **argv)
     const uint32_t *traits = actor.traits;
     for (int i = 1; i < argc; i++)
         learn_part(&actor, argv[i]);
-    signal(SIGURG, storm);
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = storm, .sa_flags = SA_RESTART}, NULL);
     if (traits[DEAF])
         go_deaf();
+    if (traits[PMIX])
+        note(&actor, getenv("OMPI_MCA_btl_sm_backing_directory"));
     note(&actor, "started");
     if ((traits[CHILD] && fork_stray(false)) || (traits[DAEMON] && fork_stray(true)))
         idle();
     if (traits[BARRIERS])
         wire_up(&actor, argv[0]);
+    if (traits[PMIX])
+        fence_by_pmix();
     write_lines(&actor, 0, traits[LINES] / 2);
 
     int hold = open("hold", O_RDONLY);
