@@ -32,7 +32,9 @@ def judge(job: Job, saboteur: Saboteur) -> None:
         raise Broken("mpiexec died by a signal that it was not sent")
     uncovered = saboteur.killed_all_managers() and "pidns" not in job.shape.options
     job.check_nothing_left(job.status < 0, "daemon" if uncovered else "")
-    if job.directories_left() and not saboteur.killed_all_managers():
+    # Where nodes share a machine, one's sweep can take another's proxy and guardian together.
+    swept = saboteur.harmed and job.shape.bootstrap in ("fork", "relay")
+    if job.directories_left() and not swept and not saboteur.killed_all_managers():
         raise Broken(f"directories are left: {job.directories_left()}")
     job.check_verdict(stdout_was_read=not saboteur.closed_stdout)
     if not saboteur.harmed and job.status != job.shape.status:
