@@ -42,12 +42,22 @@ void add_proxy(struct strlist *argv, const struct launch_request *request)
     proxy_arguments_format(request->arguments, argv);
 }
 
+/* Words that need quotes go as `sh -c SCRIPT`, with a script that can be read in two ways. Taken as
+ * one argument, it sets a variable and runs the words. Split by a shell first, its first word is
+ * the script `_= exec "$@"`, and the others are that script's arguments. */
 void add_proxy_for_shell(struct strlist *argv, const struct launch_request *request)
 {
     struct strlist words = {0};
     add_proxy(&words, request);
-    for (size_t i = 0; i < words.count; i++)
-        strlist_take(argv, shell_quote(words.items[i]));
+    char *bare = strlist_join(&words, " "), *quoted = shell_line(&words);
+    if (strcmp(bare, quoted) == 0) {
+        strlist_extend(argv, &words);
+    } else {
+        strlist_split(argv, "/bin/sh -c", " ");
+        strlist_addf(argv, "_=' exec \"$@\"' exec %s", quoted);
+    }
+    free(bare);
+    free(quoted);
     strlist_free(&words);
 }
 

@@ -9,7 +9,7 @@ struct launch_command *command_begin(struct launch_commands *commands,
 void add_extra_arguments(struct strlist *argv, const struct launch_request *request);
 void add_destination(struct strlist *argv, const struct host *host); /* [login@]address */
 void add_proxy(struct strlist *argv, const struct launch_request *request);
-/* For a starter that joins its words and gives them to a shell on the node. */
+/* For a starter that may join its words and give them to a shell on the node, or may not. */
 void add_proxy_for_shell(struct strlist *argv, const struct launch_request *request);
 /* The words of ssh itself, up to the destination; a wrapper in its place gets Hydra's. */
 struct launch_command *ssh_command_begin(struct launch_commands *commands,

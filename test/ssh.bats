@@ -106,9 +106,13 @@ teardown() {
     cannot_start "true exited with status 0"
 }
 
-@test "the proxy's path may have spaces and quotes" {
-    copy_programs $'it\'s "a" $(dir) \\!'
+@test "the proxy's path may have spaces and quotes, whether or not a shell reads it" {
+    copy_programs $'it\'s "a=b" $(dir) \\!'
     on_three_nodes
+    wrapper "exec $(hop) \$host \"\$@\""
+    on_three_nodes -launcher-exec "$PWD/wrap"
+    wrapper "exec $(hop) \$host sh -c \"\$*\""
+    on_three_nodes -launcher-exec "$PWD/wrap"
 }
 
 @test "user= logs in as another user" {
