@@ -126,6 +126,17 @@ teardown() {
     same "$status" 143
 }
 
+@test "an srun may drop stdin, read it to its end, or give it to one task" {
+    HYDRA_LAUNCHER_EXTRA_ARGS=--input=none run --separate-stderr in_allocation -N3 mpiexec -fanout 1 hostname
+    same "$status/$stderr/$(sorted | xargs)" "0//n1 n2 n3"
+    printf '%s\n' '#!/bin/bash' 'secret=$(cat); while [[ $1 == -* ]]; do shift; done' \
+        'for node in a b c; do SLURMD_NODENAME=$node "$@" <<<"$secret" & secret=; done; wait' >srun
+    chmod +x srun
+    run --separate-stderr on_head mpiexec -launcher slurm -launcher-exec ./srun -hosts b,a,c -fanout 1 \
+        printenv SLURMD_NODENAME
+    same "$status/$stderr/$(sorted | xargs)" "0//a b c"
+}
+
 @test "a job survives scontrol suspend" {
     start_job "$TESTBED" run salloc -Q -s -N2 mpiexec -node-timeout 1.5 \
         sh -c 'echo $SLURM_JOB_ID >job; exec rank ready await=stop'

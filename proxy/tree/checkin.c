@@ -69,14 +69,13 @@ static void on_arrived(struct guest *guest, struct link *link, const char *conta
     branch_link(branch, link);
 }
 
-void checkin_expect(struct launch *launch, size_t count, bool need_secret)
+void checkin_expect(struct launch *launch, size_t count)
 {
     launch->guests = xcalloc(count, sizeof *launch->guests);
     launch->guest_count = launch->awaited = count;
     for (size_t i = 0; i < count; i++) {
         launch->guests[i] = (struct guest){.host = &launch->branch->hosts.items[i],
                                            .stays = i == 0,
-                                           .needs_secret = need_secret,
                                            .arrived = on_arrived,
                                            .arg = launch};
         reception_expect(launch->branch->tree->reception, &launch->guests[i]);
@@ -133,7 +132,7 @@ static void run_shared(struct tree *tree, const struct launcher *launcher,
         size_t count = fanout_start(hosts->count, fanout, i + 1) - start;
         struct branch *branch = branch_new(tree, launcher, hosts->items + start, count);
         starter_join(starter, branch);
-        checkin_expect(launch_new(branch), count, true);
+        checkin_expect(launch_new(branch), count);
     }
 }
 
@@ -182,7 +181,7 @@ void launch_by_hand(struct tree *tree, const struct launcher *launcher, const st
         buf_printf(&text, "HYDRA_LAUNCH: %s\n", line);
         free(line);
         strlist_free(&words);
-        checkin_expect(launch_new(branch_new(tree, launcher, host, 1)), 1, false);
+        checkin_expect(launch_new(branch_new(tree, launcher, host, 1)), 1);
     }
     buf_add_text(&text, "HYDRA_LAUNCH_END\n");
     if (!tree->announcer)

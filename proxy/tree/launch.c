@@ -172,7 +172,7 @@ static bool run_starter(struct launch *launch, struct error *error)
         if (!checkin_open(tree, launcher, &arguments, error))
             return false;
         arguments.ticket = branch->hosts.items[0].node + 1;
-        checkin_expect(launch, 1, false);
+        checkin_expect(launch, 1);
     }
     struct launch_request request = {tree->settings, branch->hosts.items, 1, &arguments};
     struct launch_commands commands = {0};

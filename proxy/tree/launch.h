@@ -34,7 +34,7 @@ void launch_by_hand(struct tree *tree, const struct launcher *launcher, const st
 /* Opens the reception if need be, and adds to `arguments` where to call. */
 bool checkin_open(struct tree *tree, const struct launcher *launcher,
                   struct proxy_arguments *arguments, struct error *error);
-void checkin_expect(struct launch *launch, size_t count, bool need_secret);
+void checkin_expect(struct launch *launch, size_t count);
 void checkin_forget(struct launch *launch);
 /* Forgets the guests, and leaves the branch with the hosts that are still its own. */
 void checkin_settle(struct launch *launch);

@@ -76,13 +76,7 @@ static enum answer judge(const struct reception *reception, const struct guest *
         return ANSWER_ACCEPTED;
     if (!munge_admits(caller, munge_required, error))
         return ANSWER_REFUSED;
-    if (caller->knows_secret)
-        return ANSWER_ACCEPTED;
-    if (guest->needs_secret) {
-        error_set(error, "the caller does not know the job's secret");
-        return ANSWER_REFUSED;
-    }
-    if (caller->munge == MUNGE_SAME_USER || caller->has_voucher)
+    if (caller->knows_secret || caller->munge == MUNGE_SAME_USER || caller->has_voucher)
         return ANSWER_ACCEPTED;
     error_set(error, "nothing proves that this proxy is the job's user's; that takes a launcher "
                      "that carries stdin or stdout, MUNGE, or a shared home directory");

@@ -24,9 +24,8 @@ bool munge_admits(const struct caller *caller, bool required, struct error *erro
 /* A proxy that is expected. Its owner keeps it in place until it arrives or is forgotten. */
 struct guest {
     const struct host *host;
-    bool stays;        /* its call is to be its link; others are asked to wait for their parent */
-    bool needs_secret; /* it was given the secret, so nothing less will do */
-    bool vouched;      /* its starter has shown us `fingerprint` */
+    bool stays;   /* its call is to be its link; others are asked to wait for their parent */
+    bool vouched; /* its starter has shown us `fingerprint` */
     struct key fingerprint;
     /* With its link, or with where it waits. One that cannot wait stays, though not asked to. */
     void (*arrived)(struct guest *guest, struct link *link, const char *contact);

@@ -204,6 +204,16 @@ static bool start_process(struct starter *starter, const struct launch_command *
     return starter->process || fail(error, "%s", why.error.text);
 }
 
+/* It fits any pipe. The end of the input tells a proxy that has missed it not to wait. */
+static void hand_over_secret(struct starter *starter)
+{
+    struct key_text line = key_format(&starter->tree->secret->seed);
+    line.text[KEY_DIGITS] = '\n';
+    stream_write(starter->input, line.text, sizeof line.text);
+    stream_free(starter->input);
+    starter->input = NULL;
+}
+
 struct starter *starter_run(struct tree *tree, const struct launcher *launcher,
                             const struct launch_command *command, struct pipes *stdio,
                             struct error *error)
@@ -229,9 +239,7 @@ struct starter *starter_run(struct tree *tree, const struct launcher *launcher,
     watch(starter, &starter->errors);
     if (starter->shared) {
         watch(starter, &starter->output);
-        struct key_text line = key_format(&tree->secret->seed);
-        line.text[KEY_DIGITS] = '\n';
-        stream_write(starter->input, line.text, sizeof line.text);
+        hand_over_secret(starter);
     }
     return starter;
 }

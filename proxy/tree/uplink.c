@@ -220,8 +220,9 @@ static void take_next_step(void *arg)
         call_parent(search);
 }
 
-/* One that belongs to another job is no use. */
-static bool take_secret(struct search *search, const char *text)
+/* One that belongs to another job is no use. A proxy that has none proves itself as a wrapper's
+ * does, and is linked to the root alone. */
+static void take_secret(struct search *search, const char *text)
 {
     struct key seed;
     struct secret *secret = text && key_parse(text, &seed) ? secret_new(&seed) : NULL;
@@ -229,7 +230,6 @@ static bool take_secret(struct search *search, const char *text)
         search->uplink->secret = secret;
     else
         secret_free(secret);
-    return search->uplink->secret != NULL;
 }
 
 static void on_secret_input(void *arg)
@@ -244,11 +244,8 @@ static void on_secret_input(void *arg)
     if (count != STREAM_END && line->length < KEY_DIGITS)
         return;
     stream_want_input(search->stdio, false);
-    if (take_secret(search, line->data))
-        call_parent(search);
-    else
-        give_up(search, "the job's secret did not arrive on stdin",
-                "take any option about input out of HYDRA_LAUNCHER_EXTRA_ARGS");
+    take_secret(search, line->data);
+    call_parent(search);
 }
 
 /* Stdio. */

@@ -116,7 +116,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct visit visit = {unspell((struct reader){.at = (const char *)data, .left = size})};
     struct guest guests[] = {
         {&(struct host){0, "a.example"}, .stays = true, .arrived = on_arrived, .arg = &visit},
-        {&(struct host){1, "b"}, .needs_secret = true, .arrived = on_arrived, .arg = &visit},
+        {&(struct host){1, "b"}, .arrived = on_arrived, .arg = &visit},
     };
     for (size_t i = 0; i < COUNT_OF(guests); i++)
         reception_expect(reception, &guests[i]);
