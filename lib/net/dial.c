@@ -136,12 +136,18 @@ static void free_lookup(void *data)
     free(lookup);
 }
 
-static void try_host(struct dial *dial, const char *host)
+/* A resolver that is slow holds up later names, but no address. */
+static void try_next_host(struct dial *dial)
 {
     static const struct errand_kind kind = {look_up, on_looked_up, free_lookup};
+    const char *host = dial->target->hosts.items[dial->next_host];
     struct address address;
-    if (address_parse(host, &address)) {
-        timer_start(dial->advance, HEAD_START_MS);
+    bool is_address = address_parse(host, &address);
+    if (!is_address && dial->lookup)
+        return;
+    dial->next_host++;
+    timer_start(dial->advance, HEAD_START_MS);
+    if (is_address) {
         try_address(dial, address);
         return;
     }
@@ -160,11 +166,9 @@ static void report_failure(struct dial *dial)
 static void on_advance(void *arg)
 {
     struct dial *dial = arg;
-    if (dial->lookup)
-        return;
     if (dial->next_host < dial->target->hosts.count)
-        try_host(dial, dial->target->hosts.items[dial->next_host++]);
-    else if (dial->under_way == 0)
+        try_next_host(dial);
+    else if (dial->under_way == 0 && !dial->lookup)
         report_failure(dial);
 }
 
