@@ -51,10 +51,15 @@ bool interface_addresses(const char *name, struct strlist *addresses, struct err
     return true;
 }
 
+static const char *home(void)
+{
+    const char *path = os_getenv("HOME");
+    return path ? path : "";
+}
+
 static char *voucher_path(const char *text)
 {
-    const char *home = os_getenv("HOME");
-    return xasprintf("%s/.iolaus-voucher-%s", home ? home : "", text);
+    return xasprintf("%s/.iolaus-voucher-%s", home(), text);
 }
 
 /* A failure shows when the callee finds no voucher. */
@@ -70,9 +75,18 @@ void voucher_create(const char *text)
     free(path);
 }
 
+/* NFS remembers for up to a minute that a file was missing, unless its directory is opened. */
+static void refresh_home(void)
+{
+    int directory = open(home(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory >= 0)
+        close(directory);
+}
+
 /* The text must be inside too, or a link to any file of the user's would do. */
 bool voucher_is_ours(const char *text)
 {
+    refresh_home();
     char *path = voucher_path(text);
     int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     free(path);
