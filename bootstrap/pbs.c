@@ -45,8 +45,12 @@ static bool shell_commands(const struct launch_request *request, struct launch_c
     return true;
 }
 
+static const char *const node_variables[] = {"HOSTNAME",    "PBS_MOMPORT",  "PBS_NODENUM",
+                                             "PBS_TASKNUM", "PBS_VNODENUM", NULL};
+
 static const struct launcher shell_launcher = {
     .name = "pbs",
+    .node_variables = node_variables,
     .carrier = MAY_CARRY_LINK,
     .commands = shell_commands,
 };
@@ -75,8 +79,7 @@ static bool reports_failure(const char *line)
 
 const struct launcher pbs_launcher = {
     .name = "pbs",
-    .node_variables = (const char *const[]){"HOSTNAME", "PBS_MOMPORT", "PBS_NODENUM", "PBS_TASKNUM",
-                                            "PBS_VNODENUM", NULL},
+    .node_variables = node_variables,
     .carrier = CARRIES_SECRET,
     .commands = tm_commands,
     .reports_failure = reports_failure,

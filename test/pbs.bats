@@ -113,6 +113,13 @@ all_tasks_ended() { (($(find "$MOM" -name '*.status' | wc -l) == 3)); }
     same "$(sort hosts | xargs)" "n1 n2 n3"
 }
 
+@test "through a wrapper too, ranks keep their own node's variables" {
+    printf '%s\n' '#!/bin/sh' 'host=$2; shift 2' "exec $(hop) \$host env PBS_NODENUM=1 \"\$@\"" >wrap
+    chmod +x wrap
+    run on_head env PBS_NODENUM=0 mpiexec -launcher-exec ./wrap -hosts n1 printenv PBS_NODENUM
+    same "$status/$output" 0/1
+}
+
 @test "without pbs_tmrsh too, ssh does, and attaches them to the job" {
     mkdir bin
     printf '%s\n' '#!/bin/sh' "echo \$1 \$2 >>$PWD/attached" 'shift 2; exec "$@"' >bin/pbs_attach
