@@ -8,15 +8,18 @@ mpiexec and test/tools must be on PATH. For ssh and slurm, TESTBED_DIR must hold
 """
 
 import argparse
+import contextlib
 import functools
 import itertools
 import os
 import random
+import re
 import subprocess
 import sys
+from collections.abc import Iterator
 
 from faults import Saboteur, random_faults
-from job import Broken, Job
+from job import TESTBED_SCRIPT, Broken, Job
 from pool import Outcome, run_all
 from shape import LOCAL, TESTBED, random_shape
 
@@ -41,12 +44,14 @@ def judge(job: Job, saboteur: Saboteur) -> None:
         raise Broken(f"no fault did harm, yet the status is not {job.shape.status}")
 
 
-def play(bootstraps: list[str], may_contain: bool, seed: int) -> Outcome:
+def play(bootstraps: list[str], may_contain: bool, allocation: str, seed: int) -> Outcome:
     dice = random.Random(seed)
     shape = random_shape(dice, bootstraps, may_contain)
     faults = random_faults(dice, shape)
     if any(fault.kind == "cut" for fault in faults):
         shape.options += ["-node-timeout", "2"]
+    if shape.bootstrap == "slurm":
+        shape.options += ["-jobid", allocation]
     job = Job(shape, str(seed))
     saboteur = Saboteur(job)
     try:
@@ -59,6 +64,18 @@ def play(bootstraps: list[str], may_contain: bool, seed: int) -> Outcome:
         return "broken", [f"seed {seed}: {broken}", replay, *saboteur.log, *job.describe()]
     finally:
         job.destroy()
+
+
+@contextlib.contextmanager
+def slurm_allocation() -> Iterator[str]:
+    """One for all rounds, so that none waits in the queue."""
+    granted = subprocess.check_output([TESTBED_SCRIPT, "run", "salloc", "--no-shell", "--nodes=3"],
+                                      stderr=subprocess.STDOUT, text=True)
+    number = re.findall(r"Granted job allocation (\d+)", granted)[0]
+    try:
+        yield number
+    finally:
+        subprocess.check_call([TESTBED_SCRIPT, "run", "scancel", number])
 
 
 def main() -> int:
@@ -83,8 +100,10 @@ def main() -> int:
                                  check=False).returncode == 0
     seeds = (itertools.count(arguments.seed) if arguments.replay is None
              else itertools.repeat(arguments.replay))
-    return run_all(functools.partial(play, bootstraps, may_contain),
-                   itertools.islice(seeds, arguments.rounds), arguments.at_once, arguments.seconds)
+    with slurm_allocation() if "slurm" in bootstraps else contextlib.nullcontext("") as allocation:
+        return run_all(functools.partial(play, bootstraps, may_contain, allocation),
+                       itertools.islice(seeds, arguments.rounds), arguments.at_once,
+                       arguments.seconds)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from processes import Family, Process, is_dying, reap_orphans
 from shape import LOCAL, Shape
 
 PATIENCE = 40  # seconds; the deadlines of doc/endings.md, one after another, and a busy machine
-TESTBED = Path(__file__).resolve().parent.parent / "testbed"
+TESTBED_SCRIPT = Path(__file__).resolve().parent.parent / "testbed"
 INPUT_PATTERN = bytes(range(251))
 
 
@@ -38,7 +38,7 @@ class Job:
         Path("input").write_bytes((INPUT_PATTERN * repeats)[:shape.input_size])
         self.hold = open("hold", "wb")
         fcntl.flock(self.hold, fcntl.LOCK_EX)
-        prefix = [] if self.family.is_local else [str(TESTBED), "run"]
+        prefix = [] if self.family.is_local else [str(TESTBED_SCRIPT), "run"]
         with open("input", "rb") as stdin:
             self.mpiexec = subprocess.Popen(
                 prefix + shape.command(), env=os.environ | shape.variables | {"TESTBED_TAG": tag},

@@ -88,6 +88,4 @@ def random_shape(dice: random.Random, bootstraps: list[str], may_contain: bool) 
         shape.options += ["-contain", "pidns"]
     if sometimes(0.15):
         shape.variables["IOLAUS_PORTABLE"] = "1"
-    if bootstrap == "slurm":
-        shape.variables["HYDRA_LAUNCHER_EXTRA_ARGS"] = "--oversubscribe"  # rounds share the nodes
     return shape
