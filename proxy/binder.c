@@ -1,6 +1,7 @@
 /* Joins the binding rule to this machine's topology. */
 #include "proxy/binder.h"
 
+#include "lib/os.h"
 #include "proxy/topology/discover.h"
 
 #include <stdlib.h>
@@ -8,11 +9,14 @@
 struct binder {
     struct binding_rule *rule;
     struct topology topology;
+    struct strlist own_variables; /* only if the rule is about devices */
 };
 
 static bool prepare(struct binder *binder, struct error *error)
 {
     enum topology_need need = binding_rule_needs(binder->rule);
+    if (need == NEEDS_DEVICES)
+        os_environment(&binder->own_variables);
     if (need != NEEDS_NOTHING &&
         !topology_discover(&binder->topology, need == NEEDS_DEVICES, error))
         return false;
@@ -36,13 +40,24 @@ void binder_free(struct binder *binder)
         return;
     binding_rule_free(binder->rule);
     topology_free(&binder->topology);
+    strlist_free(&binder->own_variables);
     free(binder);
 }
 
+/* Our own variables stand behind the rank's, or -genvnone would hide what the scheduler granted,
+ * and the rank would be given another job's GPUs. */
 bool binder_preview(struct binder *binder, uint32_t index, char *const *environment,
                     struct binding *binding, struct error *error)
 {
-    return binding_rule_apply(binder->rule, index, environment, binding, error);
+    if (binder->own_variables.count == 0)
+        return binding_rule_apply(binder->rule, index, environment, binding, error);
+    struct strlist both = {0};
+    for (; environment && *environment; environment++)
+        strlist_add(&both, *environment);
+    strlist_extend(&both, &binder->own_variables);
+    bool ok = binding_rule_apply(binder->rule, index, both.items, binding, error);
+    strlist_free(&both);
+    return ok;
 }
 
 bool binder_bind(struct binder *binder, uint32_t index, char *const *environment,

@@ -11,7 +11,7 @@ struct binder *binder_new(const struct binding_settings *settings, const char *h
 void binder_free(struct binder *binder);
 
 /* `index` counts the ranks of this node. `environment` is the rank's so far, NULL-terminated, and
- * tells which GPUs the scheduler granted. */
+ * tells which GPUs the scheduler granted; so do this process's own variables. */
 bool binder_bind(struct binder *binder, uint32_t index, char *const *environment,
                  struct binding *binding, struct error *error);
 /* For -dry-run: the same, but it keeps the CPUs and memory of an imagined topology. */

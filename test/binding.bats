@@ -111,6 +111,15 @@ near() {
     same "$(answers)" '2 3'
 }
 
+@test "-g keeps to the grant when ranks do not inherit it, and -dry-run sees -genv's" {
+    export CUDA_VISIBLE_DEVICES=6,7
+    launch 0 -l -n 2 -g 1 -genvlist PATH printenv CUDA_VISIBLE_DEVICES
+    same "$(answers)" '6 7'
+    launch 0 -dry-run -g 1 -genv CUDA_VISIBLE_DEVICES 4,5 a : -env CUDA_VISIBLE_DEVICES 2,3 b
+    contains "$output" 'rank 0: unbound, CUDA_VISIBLE_DEVICES=4' \
+        'rank 1: unbound, CUDA_VISIBLE_DEVICES=3'
+}
+
 @test "with no grant, -g shares out the GPUs or tiles on the bus" {
     export HWLOC_XMLFILE=$SOURCE/test/gpu-node.xml
     launch 0 -l -n 3 -g 1 printenv ZE_AFFINITY_MASK

@@ -65,17 +65,29 @@ static void print_binding(uint32_t rank, const struct binding *binding)
                 binding->variables.count);
 }
 
-static bool print_bindings(struct binder *binder, const struct strlist *variables,
+static bool preview_binding(struct binder *binder, uint32_t index, const struct section *section,
+                            struct binding *binding, struct error *error)
+{
+    /* The last -env counts, and the binder takes the first that it finds. */
+    size_t count = section->env.count;
+    char **environment = xcalloc(count + 1, sizeof *environment);
+    for (size_t i = 0; i < count; i++)
+        environment[i] = section->env.items[count - 1 - i];
+    bool ok = binder_preview(binder, index, environment, binding, error);
+    free(environment);
+    return ok;
+}
+
+static bool print_bindings(struct binder *binder, const struct world *world,
                            const struct ranges *ranks, struct error *error)
 {
-    char *const nothing[] = {NULL};
-    char *const *environment = variables->count ? variables->items : nothing;
     uint32_t index = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < ranks->count; i++) {
         for (uint32_t rank = ranks->items[i].first; ok && rank < ranks->items[i].end; rank++) {
+            const struct section *section = &world->sections[world_section_of(world, rank)];
             struct binding binding = {0};
-            if ((ok = binder_preview(binder, index++, environment, &binding, error)))
+            if ((ok = preview_binding(binder, index++, section, &binding, error)))
                 print_binding(rank, &binding);
             binding_free(&binding);
         }
@@ -118,8 +130,7 @@ static bool print_host(const struct plan *plan, const struct host *host, struct 
         host->node == plan->local_node || host_is_local(host->name, plan->settings.mpiexec_host);
     puts(binds && !here ? " (bindings as if it were like this machine)" : "");
     struct binder *binder = binds ? find_binder(last, binding, host->binding, error) : NULL;
-    bool ok =
-        !binds || (binder && print_bindings(binder, &plan->settings.environment, &ranks, error));
+    bool ok = !binds || (binder && print_bindings(binder, &plan->world, &ranks, error));
     /* What this machine lacks, another may have. */
     if (!ok && !here)
         printf("  not possible here: %s\n", error->text);
