@@ -232,3 +232,11 @@ RANK "
     same "$(offers kill '')" "$(iolaus ps --json | jq -r .job.id)"
     kill_job
 }
+
+@test "doctor reads the host file variables as mpiexec does" {
+    echo A >hosts
+    HYDRA_HOST_FILE='' I_MPI_HYDRA_HOST_FILE=hosts run iolaus doctor -- -launcher fork
+    matches "$output" 'ok +reach +A:'
+    PBS_NODEFILE=hosts HYDRA_HOST_FILE=HYDRA_USE_LOCALHOST run iolaus doctor -- -launcher fork
+    matches "$output" "ok +reach +$HOSTNAME:"
+}

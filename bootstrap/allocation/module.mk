@@ -1,6 +1,7 @@
 libiolaus_a_SOURCES += \
 	bootstrap/allocation/allocation.c bootstrap/allocation/allocation.h \
 	bootstrap/allocation/cobalt.c \
+	bootstrap/allocation/hostfile.c bootstrap/allocation/hostfile.h \
 	bootstrap/allocation/loadleveler.c \
 	bootstrap/allocation/lsf.c \
 	bootstrap/allocation/pbs.c \

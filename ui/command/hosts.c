@@ -2,9 +2,9 @@
 #include "ui/command/planner.h"
 
 #include "bootstrap/allocation/allocation.h"
+#include "bootstrap/allocation/hostfile.h"
 #include "lib/os.h"
 #include "lib/text.h"
-#include "lib/textfile.h"
 #include "pm/bounds.h"
 
 #include <stdlib.h>
@@ -12,15 +12,10 @@
 static bool read_hosts(const struct section_choices *chosen, struct cluster *cluster,
                        struct error *error)
 {
-    if (!chosen->hosts_are_file)
-        return cluster_parse_list(cluster, chosen->hosts, error) ||
-               fail(error, "-hosts: %s", error->text);
-    if (text_equal(chosen->hosts, "HYDRA_USE_LOCALHOST"))
-        return true;
-    char *text = textfile_read(chosen->hosts, "host file", error);
-    bool ok = text && cluster_parse_file(cluster, text, chosen->hosts, error);
-    free(text);
-    return ok;
+    if (chosen->hosts_are_file)
+        return host_file_read(chosen->hosts, cluster, error);
+    return cluster_parse_list(cluster, chosen->hosts, error) ||
+           fail(error, "-hosts: %s", error->text);
 }
 
 /* The other hosts are taken to run the same system as this one. */

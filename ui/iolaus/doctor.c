@@ -1,9 +1,9 @@
 /* iolaus doctor: has the real mpiexec run `iolaus checkup` on each host, one job to a host so that
  * no failure hides another, and lists together the hosts that say the same. */
 #include "bootstrap/allocation/allocation.h"
+#include "bootstrap/allocation/hostfile.h"
 #include "lib/net/system.h"
 #include "lib/text.h"
-#include "lib/textfile.h"
 #include "ui/iolaus/checkup.h"
 #include "ui/iolaus/chore.h"
 #include "ui/iolaus/commands.h"
@@ -130,12 +130,15 @@ static enum status print_remarks(const struct remarks *remarks, size_t host_coun
     return status;
 }
 
-static bool read_host_file(struct cluster *cluster, const char *path, struct error *error)
+static const char *default_host_file(void)
 {
-    char *text = textfile_read(path, "host file", error);
-    bool read = text && cluster_parse_file(cluster, text, path, error);
-    free(text);
-    return read && (cluster->hosts.count > 0 || fail(error, "%s names no host", path));
+    static const char *const variables[] = {"HYDRA_HOST_FILE", "I_MPI_HYDRA_HOST_FILE"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *path = os_getenv(variables[i]);
+        if (path && *path)
+            return path;
+    }
+    return NULL;
 }
 
 /* Those given, else those that mpiexec would use. */
@@ -144,14 +147,14 @@ static bool choose_hosts(const struct options *options, struct cluster *cluster,
 {
     const char *file = options->host_file;
     if (!file && options->words.count == 0)
-        file = os_getenv("HYDRA_HOST_FILE");
-    if (file && !read_host_file(cluster, file, error))
+        file = default_host_file();
+    if (file && !host_file_read(file, cluster, error))
         return false;
     for (size_t i = 0; i < options->words.count; i++)
         if (!cluster_parse_list(cluster, options->words.items[i], error))
             return false;
     struct allocation allocation;
-    if (cluster->hosts.count == 0 && !allocation_find(NULL, &allocation, cluster, error))
+    if (!file && cluster->hosts.count == 0 && !allocation_find(NULL, &allocation, cluster, error))
         return false;
     if (cluster->hosts.count == 0) {
         char *name = os_host_name();
