@@ -127,7 +127,10 @@ static bool wants_job_list(const struct session *session)
         return false;
     if (session->name)
         return options->only_jobs && jobs->count > 0;
-    return options->only_jobs || options->everybody || jobs->count != 1 || jobs->unknown > 0;
+    if (options->only_jobs || options->everybody)
+        return true;
+    bool picks_ranks = options->query.world != NONE;
+    return !picks_ranks && (jobs->count != 1 || jobs->unknown > 0);
 }
 
 static enum status inspect(struct event_base *loop, struct options *options, enum query_kind kind,
