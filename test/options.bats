@@ -325,6 +325,7 @@ host B: rank 2 (bindings as if it were like this machine)
     refused "hosts:2:" -launcher fork -f hosts echo
     refused "-hosts:" -launcher fork -hosts A:0 echo
     refused "-rankmap:" -launcher fork -hosts A,B -rankmap 0,2 echo
+    refused "-rankmap places no rank" -launcher fork -rankmap 1,0 -host A echo : -host B echo
     refused "leaves no host" -skip-launch-node echo
     refused "-stdin names rank 2, but the last rank is 1" -n 2 -s 0-2 echo
     refused "-output-from names rank 1" -output-from 1 echo

@@ -56,15 +56,21 @@ static bool has_own_hosts(const struct choices *choices, size_t section)
     return choices->sections[section].hosts && !choices->global.local_only;
 }
 
+static bool all_have_own_hosts(const struct choices *choices)
+{
+    for (size_t i = 0; i < choices->section_count; i++)
+        if (!has_own_hosts(choices, i))
+            return false;
+    return true;
+}
+
 /* With no list for the job, it has this host; or if every section names its own, all of those. */
 static bool add_default_hosts(struct choices *choices, struct error *error)
 {
     struct plan *plan = &choices->plan;
-    for (size_t i = 0; i < choices->section_count; i++) {
-        if (!has_own_hosts(choices, i)) {
-            cluster_add_this_host(&plan->cluster, plan->settings.mpiexec_host);
-            return true;
-        }
+    if (!all_have_own_hosts(choices)) {
+        cluster_add_this_host(&plan->cluster, plan->settings.mpiexec_host);
+        return true;
     }
     for (size_t i = 0; i < choices->section_count; i++)
         if (!read_hosts(&choices->sections[i], &plan->cluster, error))
@@ -139,6 +145,8 @@ static bool deal_section(struct choices *choices, size_t section, const struct r
 static bool deal_sections(struct choices *choices, struct error *error)
 {
     struct cluster *cluster = &choices->plan.cluster;
+    if (choices->rankmap && all_have_own_hosts(choices))
+        return fail(error, "-rankmap places no rank, as each section has its -host; use -hosts");
     struct rankmap typed = {0};
     bool ok = !choices->rankmap ||
               rankmap_parse(&typed, choices->rankmap, (uint32_t)cluster->hosts.count, error) ||
