@@ -290,7 +290,8 @@ host B: rank 2"
   rank 1: CPUs 8-9
 host B: rank 2 (bindings as if it were like this machine)
   rank 2: CPUs 0-1"
-    launch 0 -dry-run -n 2 --map-by socket:PE=2 true
+    refused "drop the modifier" -dry-run --bind-to core --map-by socket:span true
+    launch 0 -dry-run -n 2 --bind-to core:overload-allowed --map-by socket:PE=2 true
     contains "$output" "rank 0: CPUs 0-3" "rank 1: CPUs 8-11"
 }
 

@@ -4,6 +4,7 @@
 #include "lib/quote.h"
 #include "lib/text.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -75,6 +76,8 @@ static bool parse_selector(const char *text, struct selector *selector, struct e
         *selector = (struct selector){.object = object, .count = 1};
         if (object->kind == PART_PCI)
             return parse_bus_id(rest, selector, error);
+        if (*rest == ':' && isalpha((unsigned char)rest[1]))
+            return fail(error, "only a count may follow the ':'; drop the modifier");
         if (*rest == ':')
             return (parse_u32(rest + 1, &selector->count) && selector->count > 0) ||
                    fail(error, "the count after ':' must be 1 or more");

@@ -128,7 +128,7 @@ static const struct option ending[] = {
 
 static const struct option binding[] = {
     {"bind-to binding", "OBJECT[:N]", "bind each rank: core, socket, numa, user:0,2 ...",
-     set_text, SETTING(binding.bind_to), .variables = "HYDRA_BINDING", .common = true},
+     set_bind_to, SETTING(binding.bind_to), .variables = "HYDRA_BINDING", .common = true},
     {"map-by", "OBJECT[:N]", "deal a node's ranks to these in turn",
      set_map_by, CHOICES, .variables = "HYDRA_MAPPING", .common = true},
     {"membind", "POLICY", "firsttouch, bind:NODES, interleave:NODES or none",

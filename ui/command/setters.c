@@ -120,6 +120,17 @@ bool set_stdin(void *field, const char *value, struct error *error)
            refuse_value("all, none or ranks like 0,4-7", value, error);
 }
 
+/* Open MPI's OBJECT:overload-allowed asks for what is always so. */
+bool set_bind_to(void *field, const char *value, struct error *error)
+{
+    const char *colon = strrchr(value, ':');
+    bool overloads = colon && same_word(colon + 1, "overload-allowed");
+    char *object = xstrndup(value, overloads ? (size_t)(colon - value) : strlen(value));
+    bool ok = set_text(field, object, error);
+    free(object);
+    return ok;
+}
+
 /* Takes Open MPI's modifiers out of OBJECT:PART:..., and leaves the rest in `kept`. */
 static bool take_modifiers(struct choices *choices, const char *value, struct strlist *kept,
                            struct error *error)
