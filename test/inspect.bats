@@ -85,9 +85,9 @@ RANK "
     start_ranks 2 rank ready wait
     ask 0 ps --json
     same "$(field '[[.jobs[].mpiexec_pid], .ranks]')" "[[$first,$JOB],null]"
+    id=$(field '.jobs[0].id')
     ask 1 ps --ranks 0
     contains "$stderr" "say which of these jobs"
-    id=$(field '.jobs[0].id')
     for name in "$id" "${id:0:10}" "$first" 9900001 9900001.server; do
         ask 0 ps "$name" --json
         same "$(field .job.id)" "$id"
