@@ -52,7 +52,8 @@ static void report_loss(void *arg)
         buf_printf(&why, "it has not answered for %g s (-node-timeout)",
                    (double)branch_silence_limit(branch->tree) / 1000);
     else if (branch->loss == LINK_GARBLED)
-        buf_add_text(&why, "its link carried bytes that are not its proxy's");
+        buf_add_text(&why, "its link carried bytes that are not its proxy's; see that no login "
+                           "script or wrapper leaves a job that prints to stdout");
     else if (status && !exit_status_ok(*status))
         explain_exit(branch->starter, *status, &why);
     else
