@@ -162,6 +162,13 @@ teardown() {
     same "$(ls -A "$HOME")" .ssh
 }
 
+@test "a proxy in the background that has shown itself may be slow to call" {
+    wrapper 'echo IOLAUS-PROXY "$("$1" --stdio </dev/null 2>&1 | awk "/^IOLAUS/ { print \$2 }")"
+        { sleep 3; "$@" >/dev/null; true; } </dev/null &'
+    run --separate-stderr on_head mpiexec -launcher-exec ./wrap -hosts n1 echo joined
+    same "$status/$stderr/$output" 0//joined
+}
+
 @test "rsh, lsf and sge get Hydra's words" {
     wrapper ''
     printf '%s\n' '#!/bin/bash' 'until [[ $1 == n? ]]; do words+=" $1"; shift; done' \

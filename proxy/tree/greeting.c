@@ -17,7 +17,7 @@ struct greeting {
     const struct greeting_handler *handler;
     void *arg;
     struct buf received;
-    bool probed;
+    bool probed, ended;
 };
 
 static void finish(struct greeting *greeting, const char *why)
@@ -65,6 +65,7 @@ static void on_proxy_output(void *arg)
         size = line->length < sizeof confirmation ? sizeof confirmation - line->length : 1;
     ptrdiff_t count = stream_read(greeting->stream, bytes, size);
     if (count == STREAM_END) {
+        greeting->ended = true;
         stream_want_input(greeting->stream, false);
         greeting->handler->chatter(greeting->arg, buf_text(line));
     }
@@ -130,6 +131,11 @@ struct greeting *greeting_send(struct stream *stream, const struct key *fingerpr
     stream_write(stream, line, strlen(line));
     free(line);
     return greeting;
+}
+
+bool greeting_has_proxy(const struct greeting *greeting)
+{
+    return greeting->probed && !greeting->ended;
 }
 
 void greeting_free(struct greeting *greeting)

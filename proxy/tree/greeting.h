@@ -29,6 +29,8 @@ NEVER_NULL struct greeting *greeting_await(struct stream *stream, struct stream 
 NEVER_NULL struct greeting *greeting_send(struct stream *stream, const struct key *fingerprint,
                                           bool can_link, const struct greeting_handler *handler,
                                           void *arg);
+/* Whether a proxy has sent its first line, and the stream is still open. */
+bool greeting_has_proxy(const struct greeting *greeting);
 void greeting_free(struct greeting *greeting);
 
 #define VERSION_MISMATCH                                                                           \

@@ -69,6 +69,11 @@ static void on_starter_failed(void *arg)
     struct launch *launch = arg;
     struct branch *branch = launch->branch;
     const struct exit_status *status = starter_status(branch->starter);
+    if (status && exit_status_ok(*status) && launch->greeting &&
+        greeting_has_proxy(launch->greeting)) {
+        timer_start(launch->verdict, BACKGROUND_MS);
+        return;
+    }
     if (status && status->code == EXIT_USE_FALLBACK && branch->launcher->fallback) {
         tree_enqueue(branch->tree, branch->launcher->fallback, &branch->hosts, false);
         branch_free(branch);
