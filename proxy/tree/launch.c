@@ -172,7 +172,7 @@ static bool run_starter(struct launch *launch, struct error *error)
     const struct launcher *launcher = branch->launcher;
     struct proxy_arguments arguments = launcher_arguments(launcher, tree->settings, 1);
     if (!arguments.stdio)
-        return fail(error, "the first attempt has failed");
+        return fail(error, "an earlier launch there failed, and is not tried again");
     if (launcher_carrier(launcher, &tree->settings->launch) == MAY_CARRY_LINK) {
         if (!checkin_open(tree, launcher, &arguments, error))
             return false;
