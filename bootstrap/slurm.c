@@ -9,7 +9,7 @@
 
 enum {
     NODE_LIST_MAX = 120 << 10, /* Linux takes 128 kB in one argument */
-    COMPONENTS_MAX = 128,      /* Slurm's own limit */
+    COMPONENTS_MAX = 1024,     /* Slurm's own limit is 128 */
 };
 
 /* A proxy is unbound and has all that the job has on its node, since its ranks inherit that. It is
@@ -59,7 +59,7 @@ static bool find_components(const struct settings *settings, struct table *compo
     if (settings->launch.scheduler_job || !size || !parse_u32(size, count))
         *count = 0;
     if (*count > COMPONENTS_MAX)
-        return fail(error, "SLURM_HET_SIZE is %u, and Slurm allows %d", *count, COMPONENTS_MAX);
+        return fail(error, "SLURM_HET_SIZE is %u, and the limit is %d", *count, COMPONENTS_MAX);
     bool ok = true;
     for (uint32_t i = *count; ok && i-- > 0;) {
         char *variable = xasprintf("SLURM_JOB_NODELIST_HET_GROUP_%u", i);
