@@ -121,6 +121,17 @@ class Saboteur:
                 self.job.after(fault.lasts,
                                functools.partial(self.resume, victim.role, victim.pid, fault.then))
 
+    def cut_link(self, fault: Fault) -> None:
+        """A proxy that got TSTP may be silent for ever, so then only a keepalive finds the cut."""
+        def keep_alive() -> None:
+            if {("proxy", signal.SIGTSTP), ("guardian", signal.SIGTSTP)} & set(self.hits):
+                for carrier in self.candidates("carrier"):
+                    if carrier.state == "T":
+                        self.strike("carrier", carrier.pid, SIGKILL)
+
+        self.send_signal(fault)
+        self.job.after(2 * LONG, keep_alive)
+
     def stall_stdout(self, fault: Fault) -> None:
         def read_on() -> None:
             if not self.doomed:  # else the job has to end without its reader
@@ -160,7 +171,7 @@ class Saboteur:
         job.wait(fault.delay / (10 if fault.moment == "launch" else 1))
 
     def inflict(self, faults: list[Fault]) -> None:
-        special = {"stall": self.stall_stdout, "close": self.close_stdout}
+        special = {"stall": self.stall_stdout, "close": self.close_stdout, "cut": self.cut_link}
         for fault in faults:
             self.await_moment(fault)
             special.get(fault.kind, self.send_signal)(fault)
