@@ -209,3 +209,13 @@ ROUNDS=$((${IOLAUS_SOAK:-0} ? 500 : 10))
     same "$status" 139
     one_message "$pid"
 }
+
+@test "the two INTs that timeout(1) sends are not a second Ctrl-C" {
+    # The real one's may merge into one, which would prove nothing.
+    ln -s "$(command -v bash)" timeout
+    start_job ./timeout -c 'mpiexec sh -c "$0" & until [ -e ready.0 ]; do sleep 0.02; done
+        kill -INT $!; rank await=asked; kill -INT $!; sleep 0.3; touch go; wait $!' \
+        'trap "touch asked; rank await=go say=saved; exit" INT; touch ready.0; sleep 600 & wait'
+    finish_job
+    same "$status $output" "130 saved"
+}

@@ -19,6 +19,7 @@ struct interrupts {
     struct event *watch;
     void (*arrived)(void *arg, int signal);
     void *arg;
+    bool has_had_int;
 };
 
 static pid_t first_parent; /* once it has died, getppid names a stranger */
@@ -53,11 +54,24 @@ void interrupts_hold(void)
     (void)sigprocmask(SIG_BLOCK, &held, NULL); /* fails only on a bad argument */
 }
 
+/* timeout(1) signals its command and then its own group, and passes on a Ctrl-C that we have had
+ * too. None of that is a second Ctrl-C. */
+static bool is_echo(struct interrupts *interrupts, const struct signalfd_siginfo *info)
+{
+    if (info->ssi_signo != SIGINT)
+        return false;
+    char *sender = process_name((pid_t)info->ssi_pid);
+    bool echo = interrupts->has_had_int && strcmp(sender, "timeout") == 0;
+    free(sender);
+    interrupts->has_had_int = true;
+    return echo;
+}
+
 static void on_signal(evutil_socket_t fd, short events, void *arg)
 {
     struct interrupts *interrupts = arg;
     struct signalfd_siginfo info;
-    if (read(fd, &info, sizeof info) == sizeof info)
+    if (read(fd, &info, sizeof info) == sizeof info && !is_echo(interrupts, &info))
         interrupts->arrived(interrupts->arg, info.ssi_signo == PARENT_DIED_SIGNAL
                                                  ? INTERRUPT_PARENT_DIED
                                                  : (int)info.ssi_signo);
@@ -71,7 +85,7 @@ struct interrupts *interrupts_watch(struct event_base *loop, void (*arrived)(voi
     struct interrupts *interrupts = xmalloc(sizeof *interrupts);
     *interrupts = (struct interrupts){
         watch_new(loop, signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), on_signal, interrupts),
-        arrived, arg};
+        arrived, arg, false};
     if (interrupts->watch)
         return interrupts;
     error_set(error, "cannot watch for signals: %s; check ulimit -n", strerror(errno));
