@@ -219,3 +219,15 @@ ROUNDS=$((${IOLAUS_SOAK:-0} ? 500 : 10))
     finish_job
     same "$status $output" "130 saved"
 }
+
+@test "an mpiexec that was stopped during an ending does not blame its proxy" {
+    start_job mpiexec -node-timeout 1 -linger 60 sh -c 'rank await=go & rank ready'
+    wait_for ranks_ready 1
+    sleep 0.5 # for the news of the rank's exit
+    signal STOP "$JOB"
+    sleep 6.2 # past the silence that a proxy is allowed
+    signal CONT "$JOB"
+    touch go
+    finish_job
+    same "$status $stderr" "0 "
+}

@@ -31,7 +31,7 @@ struct control {
     struct timer *alarms[ALARM_COUNT];
     struct strlist notices; /* held back while the job ends, to follow the ranks' last words */
     char *last_progress;
-    bool said_bye, cause_told;
+    bool said_bye, cause_told, is_proxy_overdue;
 };
 
 static void say(struct control *control, const char *text)
@@ -51,6 +51,7 @@ static void note_life(struct control *control)
     uint64_t more = ending == ENDING_LINGER    ? settings->node_timeout_ms
                     : ending == ENDING_REQUEST ? settings->grace_ms
                                                : 0;
+    control->is_proxy_overdue = false;
     if (ending != ENDING_NOT_YET)
         timer_start(control->alarms[PROXY_SILENCE], PROXY_SILENCE_MS + more);
 }
@@ -183,6 +184,12 @@ static void on_progress(void *arg)
 static void on_proxy_silence(void *arg)
 {
     struct control *control = arg;
+    /* If we were stopped ourselves, the loop wakes to its timers before it has read anything. */
+    if (!control->is_proxy_overdue) {
+        control->is_proxy_overdue = true;
+        timer_start(control->alarms[PROXY_SILENCE], 0);
+        return;
+    }
     job_fail(control->job, EXIT_OUR_ERROR, "the proxy on %s does not respond",
              control->plan->settings.mpiexec_host);
     event_base_loopbreak(control->loop);
