@@ -7,11 +7,18 @@
 
 enum { ABORT_MESSAGE_MAX = 200 }; /* the library has printed the rest itself */
 
-/* A failure that let the job run on yields to the one that ends it. Takes over the text. */
+/* A failure that let the job run on yields to the one that ends it. An abort with code 0 is a
+ * success, and must not hide that output was lost. */
+static bool yields(const struct cause *first, enum cause_kind later)
+{
+    return first->kind == CAUSE_NONE || (first->kind == CAUSE_STATUS && later != CAUSE_STATUS) ||
+           (first->kind == CAUSE_ABORT && first->status.code == 0 && later == CAUSE_FAULT);
+}
+
+/* Takes over the text. */
 static void blame(struct job *job, struct cause cause)
 {
-    if (job->cause.kind == CAUSE_NONE ||
-        (job->cause.kind == CAUSE_STATUS && cause.kind != CAUSE_STATUS)) {
+    if (yields(&job->cause, cause.kind)) {
         free(job->cause.text);
         job->cause = cause;
     } else {

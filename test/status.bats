@@ -231,3 +231,9 @@ ROUNDS=$((${IOLAUS_SOAK:-0} ? 500 : 10))
     finish_job
     same "$status $stderr" "0 "
 }
+
+@test "an abort with code 0 does not hide that output was lost" {
+    run -255 --separate-stderr sh -c 'exec "$@" >/dev/full' - mpiexec sh -c \
+        'trap "echo words; exit" TERM; pmi-client "$0" "!cmd=abort exitcode=0" -- rank wait & wait' "$INIT"
+    one_message "No space left on device"
+}
