@@ -220,6 +220,8 @@ static bool on_parent_frame(void *arg, uint8_t type, struct reader *body)
         return true;
     switch (type) {
     case MSG_STDIN:
+        if (body->left == 0)
+            output_stdin_ended(proxy->output);
         input_receive(proxy->input, *body);
         return true;
     case MSG_OUTPUT_CREDIT:

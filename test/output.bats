@@ -162,3 +162,33 @@ is_held_up() {
     finish_job
     same "$status" 0
 }
+
+@test "slow lines stay whole, whichever rank starts first, on one host or several" {
+    local hosts jobs=()
+    for hosts in a a,b,c; do
+        # The pause is longer than a whole line would wait for an open one.
+        mpiexec -l -launcher fork -hosts "$hosts" -n 3 sh -c '
+            until [ $PMI_RANK = 1 ] || [ -s $0.out ]; do sleep 0.02; done
+            printf st; sleep 0.1; printf art; touch $0.$PMI_RANK
+            until [ -e $0.go ]; do sleep 0.02; done; echo end' "$hosts" </dev/null >"$hosts.out" &
+        jobs+=($!)
+    done
+    wait_for ls {a,a\,b\,c}.{0,1,2}
+    sleep 2.5
+    touch {a,a\,b\,c}.go
+    wait "${jobs[@]}"
+    same "$(sort a.out)" "$(printf '[%d] startend\n' 0 1 2)"
+    same "$(sort a,b,c.out)" "$(sort a.out)"
+}
+
+@test "a question of rank 0 shows even while another rank's line is open" {
+    mkfifo answers
+    start_job sh -c 'exec "$@" <>answers' - mpiexec -l \
+        sh -c 'rank await=ask; printf "name? "; rank await=go' : sh -c 'printf busy; rank await=go'
+    wait_for grep -qF '[1] busy' job.out
+    touch ask
+    wait_for grep -qF '[0] name? ' job.out
+    touch go
+    finish_job
+    same "$status" 0
+}

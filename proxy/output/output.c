@@ -79,6 +79,16 @@ void output_discard(struct output *output)
     output_wake(output);
 }
 
+void output_stdin_ended(struct output *output)
+{
+    output->stdin_has_ended = true;
+}
+
+bool output_may_ask(const struct output *output, const struct origin *origin)
+{
+    return origin->world == 0 && origin->rank == 0 && !output->stdin_has_ended;
+}
+
 bool output_is_drained(const struct output *output)
 {
     return LIST_EMPTY(&output->pipes) && LIST_EMPTY(&output->relays);

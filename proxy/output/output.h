@@ -29,7 +29,8 @@ void relay_close(struct relay *relay); /* the child is gone; what it sent is sti
 
 bool output_credit(struct output *output, struct reader *body); /* MSG_OUTPUT_CREDIT */
 void output_wake(struct output *output);                        /* the sink has room again */
-void output_discard(struct output *output); /* nobody will take it: read on, and drop it */
+void output_discard(struct output *output);     /* nobody will take it: read on, and drop it */
+void output_stdin_ended(struct output *output); /* so no prompt waits for an answer */
 /* The processes are gone. What the pipes hold now is all, whoever still has them open. */
 void output_finish(struct output *output);
 bool output_is_drained(const struct output *output);

@@ -6,8 +6,7 @@
 #include <string.h>
 
 enum {
-    PROMPT_MS = 50,  /* too short to notice, long enough for a line that is written in pieces */
-    TAIL_MAX = 8192, /* a longer start of a line takes the floor instead of our memory */
+    PROMPT_MS = 50, /* too short to notice, long enough for a line that is written in pieces */
     STDIO_BLOCK = 4096,
 };
 
@@ -22,6 +21,7 @@ struct rank_pipe {
 
     struct buf tail;
     struct timer *prompt; /* runs while the tail waits; made when first needed */
+    size_t read_early;    /* of the tail, the read that brought a line's end out of turn */
     bool tail_is_due;
     bool is_mid_line; /* part of the line has gone out */
     size_t allowance; /* what is left to read, once the processes are gone */
@@ -48,18 +48,45 @@ static void ask_for_turn(struct rank_pipe *pipe, bool is_meek)
         stream_want_input(pipe->stream, false);
 }
 
-static void on_readable(void *pipe)
-{
-    ask_for_turn(pipe, false);
-}
-
 static void on_prompt(void *arg)
 {
     struct rank_pipe *pipe = arg;
     pipe->tail_is_due = true;
-    /* The user has to see what the reader of stdin asks. */
     if (!pipe->source.is_waiting)
-        ask_for_turn(pipe, pipe->origin.world != 0 || pipe->origin.rank != 0);
+        ask_for_turn(pipe, !output_may_ask(pipe->output, &pipe->origin));
+}
+
+static void await_rest(struct rank_pipe *pipe, bool is_new_line)
+{
+    if (!pipe->prompt)
+        pipe->prompt = timer_new(pipe->output->loop, on_prompt, pipe);
+    if (is_new_line || !timer_running(pipe->prompt))
+        timer_start(pipe->prompt, PROMPT_MS);
+}
+
+/* While another has the floor, a look tells whether we have reason to break its line. True if the
+ * tail is still no more than the start of one. */
+static bool gather_tail(struct rank_pipe *pipe)
+{
+    if (!pipe->lane->floor || pipe->is_mid_line || pipe->is_muted || pipe->allowance != SIZE_MAX ||
+        pipe->tail.length + STDIO_BLOCK > TAIL_MAX)
+        return false;
+    char bytes[STDIO_BLOCK];
+    ptrdiff_t length = stream_read(pipe->stream, bytes, sizeof bytes);
+    if (length <= 0)
+        return length == STREAM_AGAIN;
+    buf_add(&pipe->tail, bytes, (size_t)length);
+    if (memchr(bytes, '\n', (size_t)length))
+        pipe->read_early = (size_t)length;
+    else
+        await_rest(pipe, false);
+    return pipe->read_early == 0;
+}
+
+static void on_readable(void *pipe)
+{
+    if (!gather_tail(pipe))
+        ask_for_turn(pipe, false);
 }
 
 static size_t whole_lines(const struct buf *bytes)
@@ -82,12 +109,9 @@ static void hold_tail(struct rank_pipe *pipe, struct buf *bytes, size_t cut, siz
     if (pipe->tail.length == 0 || is_block) {
         if (pipe->prompt)
             timer_stop(pipe->prompt);
-        return;
+    } else if (just_read > 0) {
+        await_rest(pipe, cut > 0);
     }
-    if (!pipe->prompt)
-        pipe->prompt = timer_new(pipe->output->loop, on_prompt, pipe);
-    if (just_read > 0 && (cut > 0 || !timer_running(pipe->prompt)))
-        timer_start(pipe->prompt, PROMPT_MS);
 }
 
 /* Reads behind the tail. Returns as stream_read does. */
@@ -122,7 +146,8 @@ static void take_turn(struct source *source)
         chunk.is_open = true;
     }
     if (!has_ended)
-        hold_tail(pipe, chunk.bytes, cut, length > 0 ? (size_t)length : 0);
+        hold_tail(pipe, chunk.bytes, cut, pipe->read_early + (length > 0 ? (size_t)length : 0));
+    pipe->read_early = 0;
     if (!pipe->is_muted && (cut > 0 || (has_ended && pipe->is_mid_line))) {
         pipe->is_mid_line = chunk.is_open;
         lane_pass(pipe->lane, source, &chunk);

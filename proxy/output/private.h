@@ -8,6 +8,7 @@ enum {
     LANE_WINDOW = 512 << 10, /* what a child may send on a lane before it gets credit back */
     CHUNK_OVERHEAD = 128,    /* counts against that too, so that tiny chunks are bounded */
     READ_SIZE = 256 << 10,
+    TAIL_MAX = 8192, /* a longer start of a line takes the floor instead of our memory */
 };
 
 struct output {
@@ -20,13 +21,15 @@ struct output {
 
     struct lane lanes[LANE_COUNT];
     int64_t credit[LANE_COUNT];
-    bool is_discarding;
+    bool is_discarding, stdin_has_ended;
     struct buf scratch; /* for one read */
     LIST_HEAD(, rank_pipe) pipes;
     LIST_HEAD(, relay) relays;
 };
 
 void output_source_ended(struct output *output);
+/* Whether an open line from there may be a question, which the user has to see. */
+bool output_may_ask(const struct output *output, const struct origin *origin);
 
 void output_free_pipes(struct output *output);
 void output_free_relays(struct output *output);

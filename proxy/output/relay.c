@@ -84,12 +84,30 @@ static void pass_first(struct feeder *feeder)
     }
 }
 
+/* The start of a line is as meek here as it was on its own node. */
+static bool is_meek(const struct feeder *feeder)
+{
+    if (feeder->unpaid - feeder->owed > TAIL_MAX)
+        return false;
+    const struct queued *queued;
+    TAILQ_FOREACH (queued, &feeder->queue, later)
+        if (!queued->is_open || output_may_ask(feeder->relay->output, &queued->origin))
+            return false;
+    return true;
+}
+
+static bool request_turn(struct feeder *feeder)
+{
+    feeder->source.is_meek = is_meek(feeder);
+    return lane_request(feeder->lane, &feeder->source);
+}
+
 static void take_turn(struct source *source)
 {
     struct feeder *feeder = (struct feeder *)source;
     do
         pass_first(feeder);
-    while (!TAILQ_EMPTY(&feeder->queue) && lane_request(feeder->lane, source));
+    while (!TAILQ_EMPTY(&feeder->queue) && request_turn(feeder));
     settle(feeder->relay);
 }
 
@@ -123,7 +141,7 @@ bool relay_receive(struct relay *relay, struct reader *body)
     *queued = (struct queued){.origin = origin, .is_open = is_open};
     buf_add(&queued->bytes, body->at, body->left);
     TAILQ_INSERT_TAIL(&feeder->queue, queued, later);
-    if (lane_request(feeder->lane, &feeder->source))
+    if (request_turn(feeder))
         take_turn(&feeder->source);
     return true;
 }
