@@ -11,7 +11,7 @@ struct timer {
 };
 
 /* A failure reaches the caller, which words it once. */
-static void ignore_log(int severity, const char *message)
+static void log_only_fatal(int severity, const char *message)
 {
     if (severity == EVENT_LOG_ERR)
         fprintf(stderr, "mpiexec: libevent failed: %s\n", message);
@@ -24,7 +24,7 @@ static void exit_on_fatal(int error)
 
 struct event_base *loop_new(struct error *error)
 {
-    event_set_log_callback(ignore_log);
+    event_set_log_callback(log_only_fatal);
     event_set_fatal_callback(exit_on_fatal);
     struct event_config *config = event_config_new();
     event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV | EVENT_BASE_FLAG_NO_CACHE_TIME);

@@ -20,7 +20,7 @@ enum {
 
 enum alarm { TIME_LIMIT, WARNING, STACKS, SUSPEND, PROGRESS, PROXY_SILENCE, ALARM_COUNT };
 
-struct control {
+struct mpiexec {
     struct plan *plan;
     struct event_base *loop;
     struct link *link;
@@ -34,94 +34,94 @@ struct control {
     bool said_bye, cause_told, is_proxy_overdue;
 };
 
-static void say(struct control *control, const char *text)
+static void say(struct mpiexec *mpiexec, const char *text)
 {
     char *line = report_line(text);
     struct frame *frame = frame_new(MSG_SAY);
     put_text(&frame->body, line);
-    link_send(control->link, frame);
+    link_send(mpiexec->link, frame);
     free(line);
 }
 
 /* A node that is only slow must not turn a success into a failure, nor cut a checkpoint short. */
-static void note_life(struct control *control)
+static void note_life(struct mpiexec *mpiexec)
 {
-    const struct ending_settings *settings = &control->plan->settings.ending;
-    enum ending ending = job_ending(control->job);
+    const struct ending_settings *settings = &mpiexec->plan->settings.ending;
+    enum ending ending = job_ending(mpiexec->job);
     uint64_t more = ending == ENDING_LINGER    ? settings->node_timeout_ms
                     : ending == ENDING_REQUEST ? settings->grace_ms
                                                : 0;
-    control->is_proxy_overdue = false;
+    mpiexec->is_proxy_overdue = false;
     if (ending != ENDING_NOT_YET)
-        timer_start(control->alarms[PROXY_SILENCE], PROXY_SILENCE_MS + more);
+        timer_start(mpiexec->alarms[PROXY_SILENCE], PROXY_SILENCE_MS + more);
 }
 
 /* What pm/job asks for. */
 
 static void send_down(void *arg, struct frame *frame)
 {
-    struct control *control = arg;
-    if (control->link)
-        link_send(control->link, frame);
+    struct mpiexec *mpiexec = arg;
+    if (mpiexec->link)
+        link_send(mpiexec->link, frame);
     else
         frame_unref(frame);
 }
 
 static void on_node_started(void *arg, const struct world *world, uint32_t node, struct reader pids)
 {
-    struct control *control = arg;
-    debugger_add_ranks(control->plan, world, node, pids);
-    if (control->plan->settings.verbose) {
+    struct mpiexec *mpiexec = arg;
+    debugger_add_ranks(mpiexec->plan, world, node, pids);
+    if (mpiexec->plan->settings.verbose) {
         char *text = xasprintf("%zu ranks of world %u run on %s", pids.left / 4, world->id,
-                               control->plan->cluster.hosts.items[node].name);
-        say(control, text);
+                               mpiexec->plan->cluster.hosts.items[node].name);
+        say(mpiexec, text);
         free(text);
     }
 }
 
 static void on_world_started(void *arg, const struct world *world)
 {
-    struct control *control = arg;
-    const struct settings *settings = &control->plan->settings;
+    struct mpiexec *mpiexec = arg;
+    const struct settings *settings = &mpiexec->plan->settings;
     if (world->id != 0)
         return;
-    timer_stop(control->alarms[PROGRESS]);
+    timer_stop(mpiexec->alarms[PROGRESS]);
     debugger_ranks_are_ready();
     if (settings->hold_ranks)
-        job_signal(control->job, SIGNAL_CONT);
+        job_signal(mpiexec->job, SIGNAL_CONT);
     struct error error;
     if (settings->stdin_ranks.count > 0 &&
-        !(control->feed = feed_start(control->loop, control->link, &error)))
-        job_fail(control->job, EXIT_OUR_ERROR, "%s", error.text);
+        !(mpiexec->feed = feed_start(mpiexec->loop, mpiexec->link, &error)))
+        job_fail(mpiexec->job, EXIT_OUR_ERROR, "%s", error.text);
 }
 
 static void on_request(void *arg, struct ticket ticket, const struct request *request)
 {
-    struct control *control = arg;
-    requests_handle(control->requests, ticket, request);
+    struct mpiexec *mpiexec = arg;
+    requests_handle(mpiexec->requests, ticket, request);
 }
 
 static void on_notice(void *arg, const char *text)
 {
-    struct control *control = arg;
-    if (job_ending(control->job) == ENDING_NOT_YET)
-        say(control, text);
+    struct mpiexec *mpiexec = arg;
+    if (job_ending(mpiexec->job) == ENDING_NOT_YET)
+        say(mpiexec, text);
     else
-        strlist_add(&control->notices, text);
+        strlist_add(&mpiexec->notices, text);
 }
 
 static void on_ending(void *arg, enum ending ending)
 {
-    struct control *control = arg;
-    timer_stop(control->alarms[PROGRESS]);
-    note_life(control);
+    struct mpiexec *mpiexec = arg;
+    timer_stop(mpiexec->alarms[PROGRESS]);
+    note_life(mpiexec);
     if (ending != ENDING_LINGER)
         debugger_job_is_aborting();
     /* The grace may be long, and whoever pressed Ctrl-C should know what is going on. */
-    if (ending == ENDING_REQUEST && job_cause(control->job)->kind == CAUSE_REQUEST &&
+    if (ending == ENDING_REQUEST && job_cause(mpiexec->job)->kind == CAUSE_REQUEST &&
         os_is_terminal(stderr)) {
-        say(control, job_cause(control->job)->text);
-        control->cause_told = true;
+        say(mpiexec, job_cause(mpiexec->job)->text);
+        mpiexec->cause_told = true;
     }
 }
 
@@ -138,61 +138,61 @@ static const struct job_ops job_ops = {
 
 static void time_out(void *arg)
 {
-    struct control *control = arg;
-    timer_stop(control->alarms[STACKS]);
-    job_time_out(control->job);
+    struct mpiexec *mpiexec = arg;
+    timer_stop(mpiexec->alarms[STACKS]);
+    job_time_out(mpiexec->job);
 }
 
 static void on_time_limit(void *arg)
 {
-    struct control *control = arg;
-    if (!control->plan->stacks_on_timeout || job_ending(control->job) != ENDING_NOT_YET) {
-        time_out(control);
+    struct mpiexec *mpiexec = arg;
+    if (!mpiexec->plan->stacks_on_timeout || job_ending(mpiexec->job) != ENDING_NOT_YET) {
+        time_out(mpiexec);
         return;
     }
-    link_send(control->link, frame_new(MSG_SHOW_STACKS));
-    timer_start(control->alarms[STACKS], STACKS_PATIENCE_MS);
+    link_send(mpiexec->link, frame_new(MSG_SHOW_STACKS));
+    timer_start(mpiexec->alarms[STACKS], STACKS_PATIENCE_MS);
 }
 
 static void on_warning(void *arg)
 {
-    struct control *control = arg;
-    job_signal(control->job, control->plan->warn_signal);
+    struct mpiexec *mpiexec = arg;
+    job_signal(mpiexec->job, mpiexec->plan->warn_signal);
 }
 
 static void suspend(void *arg)
 {
-    struct control *control = arg;
-    timer_stop(control->alarms[SUSPEND]);
+    struct mpiexec *mpiexec = arg;
+    timer_stop(mpiexec->alarms[SUSPEND]);
     suspend_self();
-    job_signal(control->job, SIGNAL_CONT);
+    job_signal(mpiexec->job, SIGNAL_CONT);
 }
 
 static void on_progress(void *arg)
 {
-    struct control *control = arg;
-    char *text = os_is_terminal(stderr) ? job_describe_launch(control->job) : NULL;
+    struct mpiexec *mpiexec = arg;
+    char *text = os_is_terminal(stderr) ? job_describe_launch(mpiexec->job) : NULL;
     if (!text)
         return;
-    if (!text_equal(text, control->last_progress))
-        say(control, text);
-    free(control->last_progress);
-    control->last_progress = text;
-    timer_start(control->alarms[PROGRESS], PROGRESS_INTERVAL_MS);
+    if (!text_equal(text, mpiexec->last_progress))
+        say(mpiexec, text);
+    free(mpiexec->last_progress);
+    mpiexec->last_progress = text;
+    timer_start(mpiexec->alarms[PROGRESS], PROGRESS_INTERVAL_MS);
 }
 
 static void on_proxy_silence(void *arg)
 {
-    struct control *control = arg;
+    struct mpiexec *mpiexec = arg;
     /* If we were stopped ourselves, the loop wakes to its timers before it has read anything. */
-    if (!control->is_proxy_overdue) {
-        control->is_proxy_overdue = true;
-        timer_start(control->alarms[PROXY_SILENCE], 0);
+    if (!mpiexec->is_proxy_overdue) {
+        mpiexec->is_proxy_overdue = true;
+        timer_start(mpiexec->alarms[PROXY_SILENCE], 0);
         return;
     }
-    job_fail(control->job, EXIT_OUR_ERROR, "the proxy on %s does not respond",
-             control->plan->settings.mpiexec_host);
-    event_base_loopbreak(control->loop);
+    job_fail(mpiexec->job, EXIT_OUR_ERROR, "the proxy on %s does not respond",
+             mpiexec->plan->settings.mpiexec_host);
+    event_base_loopbreak(mpiexec->loop);
 }
 
 static void (*const alarm_handlers[ALARM_COUNT])(void *) = {
@@ -204,99 +204,99 @@ static void (*const alarm_handlers[ALARM_COUNT])(void *) = {
 
 static void on_signal(void *arg, int signal)
 {
-    struct control *control = arg;
+    struct mpiexec *mpiexec = arg;
     if (signal == INTERRUPT_PARENT_DIED) {
-        job_fail(control->job, EXIT_OUR_ERROR, "salloc, which started mpiexec, has died");
+        job_fail(mpiexec->job, EXIT_OUR_ERROR, "salloc, which started mpiexec, has died");
     } else if (signal_asks_to_end(signal)) {
-        job_interrupt(control->job, signal, NULL);
+        job_interrupt(mpiexec->job, signal, NULL);
     } else if (signal == SIGNAL_TSTP) {
-        job_signal(control->job, SIGNAL_STOP);
-        timer_start(control->alarms[SUSPEND], STOP_PATIENCE_MS);
+        job_signal(mpiexec->job, SIGNAL_STOP);
+        timer_start(mpiexec->alarms[SUSPEND], STOP_PATIENCE_MS);
     } else if (signal != SIGNAL_CONT) {
-        job_signal(control->job, signal);
+        job_signal(mpiexec->job, signal);
     } else {
-        note_life(control); /* the silence was our own */
-        if (timer_running(control->alarms[SUSPEND]))
-            job_signal(control->job, SIGNAL_CONT);
-        timer_stop(control->alarms[SUSPEND]);
+        note_life(mpiexec); /* the silence was our own */
+        if (timer_running(mpiexec->alarms[SUSPEND]))
+            job_signal(mpiexec->job, SIGNAL_CONT);
+        timer_stop(mpiexec->alarms[SUSPEND]);
     }
 }
 
 static bool on_frame(void *arg, uint8_t type, struct reader *body)
 {
-    struct control *control = arg;
-    note_life(control);
+    struct mpiexec *mpiexec = arg;
+    note_life(mpiexec);
     switch (type) {
     case MSG_ALIVE:
         return true;
     case MSG_STDIN_TAKEN:
-        return control->feed && feed_taken(control->feed, body);
+        return mpiexec->feed && feed_taken(mpiexec->feed, body);
     case MSG_STOPPED:
-        if (timer_running(control->alarms[SUSPEND]))
-            suspend(control);
+        if (timer_running(mpiexec->alarms[SUSPEND]))
+            suspend(mpiexec);
         return true;
     case MSG_STACKS_SHOWN:
-        time_out(control);
+        time_out(mpiexec);
         return true;
     case MSG_BYE:
-        control->said_bye = true;
-        return event_base_loopbreak(control->loop) == 0;
+        mpiexec->said_bye = true;
+        return event_base_loopbreak(mpiexec->loop) == 0;
     default:
-        return job_receive(control->job, type, body);
+        return job_receive(mpiexec->job, type, body);
     }
 }
 
 static void on_link_lost(void *arg, enum link_loss how)
 {
-    struct control *control = arg;
-    event_base_loopbreak(control->loop);
+    struct mpiexec *mpiexec = arg;
+    event_base_loopbreak(mpiexec->loop);
 }
 
-static bool run_loop(struct control *control, os_handle link, struct error *error)
+static bool run_loop(struct mpiexec *mpiexec, os_handle link, struct error *error)
 {
     static const struct link_handler link_handler = {on_frame, on_link_lost};
-    struct plan *plan = control->plan;
-    control->link = link_new(control->loop, stream_new(control->loop, link, link), NULL);
-    link_watch(control->link, &link_handler, control);
-    control->requests = requests_new(control->loop, plan, control->job);
+    struct plan *plan = mpiexec->plan;
+    mpiexec->link = link_new(mpiexec->loop, stream_new(mpiexec->loop, link, link), NULL);
+    link_watch(mpiexec->link, &link_handler, mpiexec);
+    mpiexec->requests = requests_new(mpiexec->loop, plan, mpiexec->job);
     for (int i = 0; i < ALARM_COUNT; i++)
-        control->alarms[i] = timer_new(control->loop, alarm_handlers[i], control);
-    control->interrupts = interrupts_watch(control->loop, on_signal, control, error);
-    if (!control->interrupts)
+        mpiexec->alarms[i] = timer_new(mpiexec->loop, alarm_handlers[i], mpiexec);
+    mpiexec->interrupts = interrupts_watch(mpiexec->loop, on_signal, mpiexec, error);
+    if (!mpiexec->interrupts)
         return false;
     if (os_getenv("SLURM_JOB_ID"))
         interrupts_follow_parent("salloc");
     if (plan->timeout_ms)
-        timer_start(control->alarms[TIME_LIMIT], plan->timeout_ms);
+        timer_start(mpiexec->alarms[TIME_LIMIT], plan->timeout_ms);
     if (plan->warn_signal)
-        timer_start(control->alarms[WARNING], plan->warn_in_ms);
-    timer_start(control->alarms[PROGRESS], PROGRESS_INTERVAL_MS);
-    job_start(control->job);
-    return event_base_dispatch(control->loop) == 0 || fail(error, "the event loop failed");
+        timer_start(mpiexec->alarms[WARNING], plan->warn_in_ms);
+    timer_start(mpiexec->alarms[PROGRESS], PROGRESS_INTERVAL_MS);
+    job_start(mpiexec->job);
+    return event_base_dispatch(mpiexec->loop) == 0 || fail(error, "the event loop failed");
 }
 
-static void close_loop(struct control *control)
+static void close_loop(struct mpiexec *mpiexec)
 {
-    feed_free(control->feed);
-    if (control->requests)
-        requests_free(control->requests);
-    if (control->link)
-        link_free(control->link);
-    control->link = NULL;
+    feed_free(mpiexec->feed);
+    if (mpiexec->requests)
+        requests_free(mpiexec->requests);
+    if (mpiexec->link)
+        link_free(mpiexec->link);
+    mpiexec->link = NULL;
 }
 
-static uint32_t conclude(struct control *control)
+static uint32_t conclude(struct mpiexec *mpiexec)
 {
-    for (size_t i = 0; i < control->notices.count; i++) {
-        char *line = report_line(control->notices.items[i]);
+    for (size_t i = 0; i < mpiexec->notices.count; i++) {
+        char *line = report_line(mpiexec->notices.items[i]);
         os_complain("%s", line);
         free(line);
     }
-    if (!control->cause_told)
-        report_cause(control->plan, job_cause(control->job));
-    if (job_world(control->job, 0))
-        report_figures(control->plan, control->job);
-    return job_exit_code(control->job, os_traits.exit_code_mask);
+    if (!mpiexec->cause_told)
+        report_cause(mpiexec->plan, job_cause(mpiexec->job));
+    if (job_world(mpiexec->job, 0))
+        report_figures(mpiexec->plan, mpiexec->job);
+    return job_exit_code(mpiexec->job, os_traits.exit_code_mask);
 }
 
 uint32_t control_run(struct plan *plan)
@@ -304,29 +304,29 @@ uint32_t control_run(struct plan *plan)
     struct error error;
     os_handle link;
     struct root_proxy *root = root_start(plan, &link, &error);
-    struct control control = {.plan = plan, .loop = root ? loop_new(&error) : NULL};
-    if (!control.loop) { /* our exit closes the link, and that ends the proxy */
+    struct mpiexec mpiexec = {.plan = plan, .loop = root ? loop_new(&error) : NULL};
+    if (!mpiexec.loop) { /* our exit closes the link, and that ends the proxy */
         os_complain("mpiexec: %s\n", error.text);
         free(root);
         return EXIT_OUR_ERROR;
     }
-    control.job = job_new(plan, &job_ops, &control);
-    if (!run_loop(&control, link, &error))
-        job_fail(control.job, EXIT_OUR_ERROR, "%s", error.text);
-    close_loop(&control);
-    control.cause_told |= root_finish(root, plan, control.job, control.said_bye);
-    uint32_t status = conclude(&control);
+    mpiexec.job = job_new(plan, &job_ops, &mpiexec);
+    if (!run_loop(&mpiexec, link, &error))
+        job_fail(mpiexec.job, EXIT_OUR_ERROR, "%s", error.text);
+    close_loop(&mpiexec);
+    mpiexec.cause_told |= root_finish(root, plan, mpiexec.job, mpiexec.said_bye);
+    uint32_t status = conclude(&mpiexec);
     /* A singleton is a rank too, and would wait for its dead children without end. */
-    if (plan->settings.singleton_port && job_ending(control.job) >= ENDING_FAILURE &&
-        job_world_count(control.job) > 1)
+    if (plan->settings.singleton_port && job_ending(mpiexec.job) >= ENDING_FAILURE &&
+        job_world_count(mpiexec.job) > 1)
         end_parent();
 
-    job_free(control.job);
+    job_free(mpiexec.job);
     for (int i = 0; i < ALARM_COUNT; i++)
-        timer_free(control.alarms[i]);
-    interrupts_free(control.interrupts);
-    strlist_free(&control.notices);
-    free(control.last_progress);
-    event_base_free(control.loop);
+        timer_free(mpiexec.alarms[i]);
+    interrupts_free(mpiexec.interrupts);
+    strlist_free(&mpiexec.notices);
+    free(mpiexec.last_progress);
+    event_base_free(mpiexec.loop);
     return status;
 }

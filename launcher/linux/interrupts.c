@@ -55,9 +55,11 @@ void interrupts_hold(void)
 }
 
 /* timeout(1) signals its command and then its own group, and passes on a Ctrl-C that we have had
- * too. None of that is a second Ctrl-C. */
-static bool is_echo(struct interrupts *interrupts, const struct signalfd_siginfo *info)
+ * too. None of that is a second Ctrl-C. Nor has our parent died just because its signal came. */
+static bool is_false_alarm(struct interrupts *interrupts, const struct signalfd_siginfo *info)
 {
+    if (info->ssi_signo == PARENT_DIED_SIGNAL)
+        return getppid() == first_parent;
     if (info->ssi_signo != SIGINT)
         return false;
     char *sender = process_name((pid_t)info->ssi_pid);
@@ -71,7 +73,7 @@ static void on_signal(evutil_socket_t fd, short events, void *arg)
 {
     struct interrupts *interrupts = arg;
     struct signalfd_siginfo info;
-    if (read(fd, &info, sizeof info) == sizeof info && !is_echo(interrupts, &info))
+    if (read(fd, &info, sizeof info) == sizeof info && !is_false_alarm(interrupts, &info))
         interrupts->arrived(interrupts->arg, info.ssi_signo == PARENT_DIED_SIGNAL
                                                  ? INTERRUPT_PARENT_DIED
                                                  : (int)info.ssi_signo);

@@ -1,6 +1,7 @@
 #include "launcher/userio.h"
 
 #include "launcher/linux/worker.h"
+#include "lib/os.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -41,8 +42,13 @@ static size_t read_some(char *bytes)
         if (errno == EIO && is_in_background())
             (void)poll(NULL, 0, FOREGROUND_CHECK_MS);
         else if (errno != EAGAIN && errno != EINTR)
-            break; /* as with nohup, which leaves a stdin that is not for reading */
+            break;
     }
+    /* nohup leaves a stdin that is not for reading, and a terminal that hangs up sends HUP. */
+    struct stat input;
+    int error = errno;
+    if (error != EBADF && fstat(STDIN_FILENO, &input) == 0 && !S_ISCHR(input.st_mode))
+        os_complain("mpiexec: cannot read stdin: %s; the ranks get end of file\n", strerror(error));
     return 0;
 }
 

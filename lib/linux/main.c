@@ -11,7 +11,7 @@
 static bool fill_standard_descriptors(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+        if (fcntl(fd, F_GETFD) < 0 && open(fd ? "/dev/zero" : "/dev/null", O_RDONLY) != fd)
             return false;
     return true;
 }
@@ -29,7 +29,8 @@ int main(int argc, char **argv)
 {
     heed_signals();
     if (!fill_standard_descriptors()) {
-        os_complain("mpiexec: cannot open /dev/null: %s\n", strerror(errno));
+        os_complain("mpiexec: cannot stand in for a closed stdin, stdout or stderr: %s\n",
+                    strerror(errno));
         return 255;
     }
     return program_main(argc, argv);

@@ -14,7 +14,7 @@ struct source {
     bool is_waiting;
     bool is_meek; /* it has no more than the start of a line, and will break nobody else's for it */
     bool is_torn; /* its line was broken into, or outwaited: it gets no floor until that ends */
-    void (*turn)(struct source *source); /* now it may call lane_pass, once */
+    void (*turn)(struct source *source); /* now it may pass on what one read brings */
 };
 
 struct lane {

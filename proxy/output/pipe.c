@@ -103,9 +103,12 @@ static void hold_tail(struct rank_pipe *pipe, struct buf *bytes, size_t cut, siz
     buf_free(&pipe->tail);
     buf_add(&pipe->tail, bytes->data + cut, bytes->length - cut);
     bytes->length = cut;
-    /* A stdio buffer that filled up in the middle of a line is no prompt. */
-    bool is_block = cut > 0 && just_read % STDIO_BLOCK == 0 && pipe->tail.length < STDIO_BLOCK &&
-                    !memchr(buf_text(&pipe->tail), '\0', pipe->tail.length);
+    /* A buffer that filled up in the middle of a line is no prompt. Stdio's are known by their
+     * size; any other large write may be one too, unless the user has to answer. */
+    bool looks_full = just_read % STDIO_BLOCK == 0 ||
+                      (just_read > STDIO_BLOCK && !output_may_ask(pipe->output, &pipe->origin));
+    bool is_block =
+        cut > 0 && looks_full && !memchr(buf_text(&pipe->tail), '\0', pipe->tail.length);
     if (pipe->tail.length == 0 || is_block) {
         if (pipe->prompt)
             timer_stop(pipe->prompt);
@@ -119,7 +122,10 @@ static ptrdiff_t read_more(struct rank_pipe *pipe, struct buf *bytes)
 {
     bytes->length = 0;
     buf_add(bytes, pipe->tail.data, pipe->tail.length);
-    size_t most = pipe->allowance < READ_SIZE ? pipe->allowance : READ_SIZE;
+    /* To give up the floor at the end of this line, we must be able to hold what we read past it.
+     */
+    size_t most = pipe->is_mid_line && !TAILQ_EMPTY(&pipe->lane->waiting) ? TAIL_MAX : READ_SIZE;
+    most = pipe->allowance < most ? pipe->allowance : most;
     ptrdiff_t length =
         most ? stream_read(pipe->stream, buf_reserve(bytes, most), most) : STREAM_END;
     if (length > 0)
@@ -128,6 +134,13 @@ static ptrdiff_t read_more(struct rank_pipe *pipe, struct buf *bytes)
         return length;
     pipe->allowance -= length > 0 ? (size_t)length : 0;
     return length > 0 && pipe->allowance > 0 ? length : STREAM_END;
+}
+
+static void pass(struct rank_pipe *pipe, struct chunk *chunk)
+{
+    pipe->is_mid_line = chunk->is_open;
+    if (!pipe->is_muted)
+        lane_pass(pipe->lane, &pipe->source, chunk);
 }
 
 static void take_turn(struct source *source)
@@ -148,9 +161,11 @@ static void take_turn(struct source *source)
     if (!has_ended)
         hold_tail(pipe, chunk.bytes, cut, pipe->read_early + (length > 0 ? (size_t)length : 0));
     pipe->read_early = 0;
-    if (!pipe->is_muted && (cut > 0 || (has_ended && pipe->is_mid_line))) {
-        pipe->is_mid_line = chunk.is_open;
-        lane_pass(pipe->lane, source, &chunk);
+    if (cut > 0 || (has_ended && pipe->is_mid_line))
+        pass(pipe, &chunk);
+    if (!has_ended && pipe->tail.length > TAIL_MAX) {
+        pass(pipe, &(struct chunk){pipe->origin, true, &pipe->tail});
+        buf_free(&pipe->tail);
     }
     if (has_ended) {
         pipe_free(pipe);

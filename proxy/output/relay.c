@@ -133,7 +133,7 @@ bool relay_receive(struct relay *relay, struct reader *body)
     origin.stream = get_below(body, LANE_COUNT);
     bool is_open = get_u8(body);
     struct feeder *feeder = &relay->feeders[lane_of(relay->output->settings, origin.stream)];
-    if (body->bad || feeder->unpaid >= LANE_WINDOW)
+    if (body->bad || feeder->unpaid >= LANE_WINDOW + 2 * READ_SIZE) /* one turn past it */
         return false;
     feeder->unpaid += body->left + CHUNK_OVERHEAD;
 
