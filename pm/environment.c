@@ -109,7 +109,8 @@ void environment_of_section(struct environment *environment, const struct node_e
     }
     environment_free(&withheld);
 
-    if (section->directory && find(environment, "PWD")) {
+    /* -hybrid-hosts may leave it relative, and then a shell mends PWD itself. */
+    if (section->directory && section->directory[0] == '/' && find(environment, "PWD")) {
         char *directory = xasprintf("PWD=%s", section->directory);
         set(environment, directory);
         free(directory);

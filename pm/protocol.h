@@ -1,7 +1,8 @@
 /* The frames between mpiexec and the proxies, with their fields.
  *
  * A proxy reports and mpiexec decides. A proxy ends its part of a job unasked only when it has lost
- * its parent or its guardian. "Root" is the proxy that mpiexec itself started. */
+ * its parent or its guardian, or cannot set itself up. "Root" is the proxy that mpiexec itself
+ * started. */
 #pragma once
 
 #include "lib/net/link.h"
@@ -45,7 +46,7 @@ enum message {
     MSG_BARRIER_CLOSED, /* bytes group; from the root only */
     MSG_REQUEST,        /* u32 node, u32 serial, u32 world, u32 rank, request */
     MSG_ORPHANS,        /* hosts that an inner proxy cannot reach: the root starts them */
-    MSG_OUTPUT,         /* see proxy/output.h */
+    MSG_OUTPUT,         /* see proxy/output/output.h */
     MSG_STDIN_TAKEN,    /* u64 bytes that every reader below has taken; all ones if none is left */
     MSG_STOPPED,        /* from the root only: MSG_SIGNAL with STOP is done */
     MSG_STACKS_SHOWN,

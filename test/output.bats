@@ -58,6 +58,17 @@ is_held_up() {
     cmp copy data
 }
 
+@test "long lines of many ranks stay whole, on one host or several" {
+    local hosts
+    for hosts in a:6 a:2,b:2,c:2; do
+        # shellcheck disable=SC2016
+        mpiexec -l -launcher fork -fanout 1 -hosts "$hosts" sh -c \
+            'yes "$(head -c 100000 /dev/zero | tr "\0" "$PMI_RANK")" | head -n 30' >out
+        same "$(tr -s 0-9 <out | sort | uniq -c | tr -d ' \n')" "30[0]030[1]130[2]230[3]330[4]430[5]5"
+        same "$(wc -c <out)" $((180 * 100005))
+    done
+}
+
 @test "output goes after what a file already holds" {
     { echo before && mpiexec echo job && echo after; } >log
     mpiexec echo appended >>log
