@@ -272,11 +272,16 @@ void starter_leave(struct starter *starter, struct branch *branch)
             starter->branches[i] = starter->branches[--starter->branch_count];
     if (starter->branch_count > 0)
         return;
-    if (starter->exited || !starter->linked || (!starter->shared && branch->loss == LINK_SILENT))
+    if (starter->shared && !starter->linked && !starter->exited) {
+        process_signal(starter->process, SIGNAL_TERM); /* a killed srun would keep its allocation */
+        starter_dismiss(starter, SCHEDULER_EXIT_MS);
+    } else if (starter->exited || !starter->linked ||
+               (!starter->shared && branch->loss == LINK_SILENT)) {
         timer_start(starter->deadline, 0);
-    else if (!starter->shared)
+    } else if (!starter->shared) {
         starter_dismiss(starter, starter->launcher->carrier == CARRIES_LINK ? STARTER_EXIT_MS
                                                                             : SCHEDULER_EXIT_MS);
+    }
 }
 
 void starter_dismiss(struct starter *starter, uint64_t milliseconds)
