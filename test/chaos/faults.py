@@ -122,15 +122,15 @@ class Saboteur:
                                functools.partial(self.resume, victim.role, victim.pid, fault.then))
 
     def cut_link(self, fault: Fault) -> None:
-        """A proxy that got TSTP may be silent for ever, so then only a keepalive finds the cut."""
-        def keep_alive() -> None:
+        """A proxy that got TSTP may be silent for ever, so then only TCP's timeout finds the cut."""
+        def time_out() -> None:
             if {("proxy", signal.SIGTSTP), ("guardian", signal.SIGTSTP)} & set(self.hits):
                 for carrier in self.candidates("carrier"):
                     if carrier.state == "T":
                         self.strike("carrier", carrier.pid, SIGKILL)
 
         self.send_signal(fault)
-        self.job.after(2 * LONG, keep_alive)
+        self.job.after(2 * LONG, time_out)
 
     def stall_stdout(self, fault: Fault) -> None:
         def read_on() -> None:
