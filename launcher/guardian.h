@@ -23,6 +23,7 @@ void guardian_watch_link(struct guardian *guardian, os_handle link);
 /* Names files to remove if the proxy dies: see litter_remove. */
 void guardian_add_litter(struct guardian *guardian, const char *prefix);
 void guardian_drop_litter(struct guardian *guardian, const char *prefix);
+/* Replaces the earlier handler. `died` may be NULL. */
 void guardian_on_death(struct guardian *guardian, struct event_base *loop, void (*died)(void *arg),
                        void *arg);
 void guardian_free(struct guardian *guardian);

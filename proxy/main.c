@@ -24,7 +24,7 @@ int program_main(int argc, char **argv)
 
     struct event_base *loop = loop_new(&error);
     struct uplink uplink = {0};
-    int status = loop ? uplink_open(loop, argc, argv, &uplink) : complain(&error);
+    int status = loop ? uplink_open(loop, guardian, argc, argv, &uplink) : complain(&error);
     if (uplink.link) {
         guardian_watch_link(guardian, link_input_handle(uplink.link));
         status = proxy_run(loop, guardian, uplink);

@@ -51,6 +51,14 @@ chaos() {
     same "$status" 0
 }
 
+@test "a proxy that has yet to find its parent ends with its guardian" {
+    mkfifo silence
+    start_job sh -c 'exec iolaus-proxy --stdio --timeout 1000 <>silence'
+    wait_for test -s job.out
+    signal KILL "$JOB"
+    wait_for none_left
+}
+
 @test "a signal that is harmless elsewhere does not end a PID namespace" {
     need_namespaces
     start_job mpiexec -contain pidns rank ready await=stop

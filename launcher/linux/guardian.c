@@ -143,8 +143,11 @@ static void on_guardian_gone(evutil_socket_t fd, short events, void *arg)
 void guardian_on_death(struct guardian *guardian, struct event_base *loop, void (*died)(void *arg),
                        void *arg)
 {
-    guardian->died = died;
-    guardian->arg = arg;
+    if (guardian->watch)
+        event_free(guardian->watch);
+    *guardian = (struct guardian){.notes = guardian->notes, .died = died, .arg = arg};
+    if (!died)
+        return;
     guardian->watch = event_new(loop, guardian->notes, EV_READ, on_guardian_gone, guardian);
     if (event_add(guardian->watch, NULL) != 0)
         event_active(guardian->watch, EV_READ, 1); /* unwatched, it is as good as dead */

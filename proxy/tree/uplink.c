@@ -97,6 +97,12 @@ static void on_interrupt(void *search, int signal)
         end_search(search, 128 + signal);
 }
 
+/* A scheduler that cancels its task may kill the guardian alone. */
+static void on_guardian_death(void *search)
+{
+    end_search(search, EXIT_NO_UPLINK);
+}
+
 /* Waiting to be called. The root holds no connection for us, so we look in on it now and then. */
 
 static void end_look(struct search *search)
@@ -319,12 +325,14 @@ static bool begin(struct search *search, int argc, char **argv, struct error *er
     return true;
 }
 
-int uplink_open(struct event_base *loop, int argc, char **argv, struct uplink *uplink)
+int uplink_open(struct event_base *loop, struct guardian *guardian, int argc, char **argv,
+                struct uplink *uplink)
 {
     *uplink = (struct uplink){0};
     struct search search = {.loop = loop, .uplink = uplink, .host_name = os_host_name()};
     search.limit = timer_new(loop, on_limit, &search);
     search.next_step = timer_new(loop, take_next_step, &search);
+    guardian_on_death(guardian, loop, on_guardian_death, &search);
     struct error error;
     if (!begin(&search, argc, argv, &error))
         give_up(&search, error.text, "");
@@ -332,6 +340,7 @@ int uplink_open(struct event_base *loop, int argc, char **argv, struct uplink *u
         if (event_base_loop(loop, EVLOOP_ONCE) < 0)
             give_up(&search, "the event loop has failed", "");
 
+    guardian_on_death(guardian, loop, NULL, NULL);
     stop_greeting(&search);
     if (search.stdio)
         stream_free(search.stdio);

@@ -15,7 +15,8 @@ enum { UPLINK_NOT_NEEDED = 256 };
 
 /* Follows the proxy's command line, running the loop until there is a link, on which MSG_SETUP
  * comes next. Returns 0, or else the status to exit with, having said why. */
-int uplink_open(struct event_base *loop, int argc, char **argv, struct uplink *uplink);
+int uplink_open(struct event_base *loop, struct guardian *guardian, int argc, char **argv,
+                struct uplink *uplink);
 
 /* Set for each program that starts a proxy. A proxy that sees it has inherited its environment. */
 #define INHERITED_VARIABLE "IOLAUS_INHERITED"
