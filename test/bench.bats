@@ -1,4 +1,5 @@
 # The benchmark harness, at tiny sizes. Nothing here depends on how long a run takes.
+# bats file_tags=plain-build
 
 load helpers
 

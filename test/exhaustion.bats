@@ -31,8 +31,9 @@ exhaust() {
     exhaust descriptors 1
 }
 
+# ASan has a malloc of its own.
+# bats test_tags=plain-build
 @test "the allocations of a launch fail in turn" {
-    ! is_sanitized || skip "ASan has a malloc of its own"
     exhaust memory 17
 }
 

@@ -1,4 +1,5 @@
 # What packagers expect of the build. Checks that build everything again are in test/release.
+# bats file_tags=plain-build
 
 load helpers
 load install

@@ -74,8 +74,9 @@ has_lines() { (($(wc -l <job.out) == $1)); }
     done
 }
 
+# ASan cannot run under a limit on memory.
+# bats test_tags=plain-build
 @test "under any limit on memory, a job runs or fails with one clear error" {
-    ! is_sanitized || skip "ASan cannot run under a limit on memory"
     local kb failed=0
     for ((kb = 400; kb <= 60000; kb += kb / 3)); do
         run --separate-stderr prlimit --data=$((kb << 10)) mpiexec -n 20 echo hello
@@ -92,8 +93,9 @@ has_lines() { (($(wc -l <job.out) == $1)); }
     ((failed > 0))
 }
 
+# ASan cannot run under a limit on memory.
+# bats test_tags=plain-build
 @test "a proxy that runs out of memory half-way says so, and leaves nothing" {
-    ! is_sanitized || skip "ASan cannot run under a limit on memory"
     start_job mpiexec -n 50 sh -c 'rank child ready await=go; exec head -c 100000000 /dev/zero'
     wait_for ranks_ready 50
     prlimit --pid "$(proxy_pid)" --data=4096
@@ -104,8 +106,9 @@ has_lines() { (($(wc -l <job.out) == $1)); }
     none_left
 }
 
+# ASan cannot run under a limit on memory.
+# bats test_tags=plain-build
 @test "a gigabyte with no newline passes in bounded memory" {
-    ! is_sanitized || skip "ASan cannot run under a limit on memory"
     run -0 sh -c 'ulimit -d 50000; mpiexec -l head -c 1000000000 /dev/zero | wc -c'
     ((output >= 1000000004 && output <= 1000000005))
 }

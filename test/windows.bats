@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The Windows build under Wine: the zip, the tests of test/windows/, and a proxy behind a real sshd.
 # test/run: lane wine
+# bats file_tags=plain-build
 
 load helpers
 load cluster
@@ -48,7 +49,6 @@ setup() {
 }
 
 windows_tests() {
-    ! is_sanitized || skip "no sanitizer reaches the Windows programs"
     wine "$WINDOWS/iolaus/iolaus-tests.exe" "$@" </dev/null 3>&- 4>&-
 }
 

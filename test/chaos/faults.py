@@ -122,7 +122,7 @@ class Saboteur:
                                functools.partial(self.resume, victim.role, victim.pid, fault.then))
 
     def cut_link(self, fault: Fault) -> None:
-        """A proxy that got TSTP may be silent for ever, so then only TCP's timeout finds the cut."""
+        """A proxy that got TSTP may be silent for ever: only TCP's timeout finds the cut."""
         def time_out() -> None:
             if {("proxy", signal.SIGTSTP), ("guardian", signal.SIGTSTP)} & set(self.hits):
                 for carrier in self.candidates("carrier"):
