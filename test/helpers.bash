@@ -113,10 +113,10 @@ sorted() { sort -V <<<"$output"; }
 
 # wait_for COMMAND...: returns once the command succeeds, or fails at the deadline.
 wait_for() {
-    local deadline=$((SECONDS + EVENT_DEADLINE))
+    local deadline=$((SECONDS + EVENT_DEADLINE)) looks=0
     until "$@"; do
         ((SECONDS <= deadline)) || fail "still false after $EVENT_DEADLINE s: $*" || return
-        sleep 0.02
+        if ((looks++ < 10)); then sleep 0.02; else sleep 0.1; fi
     done
 }
 

@@ -67,6 +67,8 @@ all_gone() {
     for pid; do is_gone "$pid" || return; done
 }
 
+world_of_two() { [[ $(grep '^rank' job.out | sort) == $'rank 0 of 2\nrank 1 of 2' ]]; }
+
 # cell KIND FAULT MPIEXEC...
 cell() {
     local kind=$1 fault=$2 program family=() ranks=() guardian proxy=''
@@ -75,6 +77,7 @@ cell() {
     [[ $kind != mpi ]] || program=(allreduce)
     start_job "${@:3}" -grace 0.5 -linger 0.2 -n 2 "${program[@]}"
     wait_for ranks_ready 2
+    [[ $kind != mpi ]] || wait_for world_of_two # a kill may lose output that is still on its way
     survey "$JOB"
     same "${#ranks[@]}" 2
     [[ $kind != stopped ]] || wait_for in_state T "${ranks[@]}"
@@ -82,7 +85,6 @@ cell() {
     wait_for is_gone "$JOB"
     finish_job
     same "$status" "${FAULTS[$fault]}"
-    [[ $kind != mpi ]] || same "$(sorted | grep '^rank')" $'rank 0 of 2\nrank 1 of 2'
     if [[ $fault == @(*kill_mpiexec|kill_group|kill_managers) ]]; then
         wait_for all_gone "${family[@]}"
     else

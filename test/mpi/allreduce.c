@@ -3,9 +3,21 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* A blocking call would spin while another rank is stopped or cut off, and tests share the cores. */
+static int any_rank(int mine)
+{
+    int any;
+    MPI_Request request;
+    MPI_Iallreduce(&mine, &any, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request);
+    for (int done = 0; !done; usleep(5000))
+        MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return any;
+}
+
 int main(int argc, char **argv)
 {
-    int rank, size, stop = 0;
+    int rank, size;
     char name[32];
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -19,11 +31,8 @@ int main(int argc, char **argv)
         MPI_Abort(MPI_COMM_WORLD, 99);
     else
         fclose(ready);
-    while (!stop) {
-        int seen = access("stop", F_OK) == 0;
-        MPI_Allreduce(&seen, &stop, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-        usleep(20000); /* MPI spins while it waits, and tests share the cores */
-    }
+    while (!any_rank(access("stop", F_OK) == 0))
+        continue;
     MPI_Finalize();
     return 0;
 }
