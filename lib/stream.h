@@ -13,9 +13,8 @@
 struct stream;
 
 struct stream_handler {
-    void (*readable)(
-        void *arg);             /* on every turn, while input is wanted and a read would not wait */
-    void (*drained)(void *arg); /* output that had to wait is written, or lost; may be NULL */
+    void (*readable)(void *arg); /* on every turn, while input is wanted and there is some */
+    void (*drained)(void *arg);  /* output that had to wait is written, or lost; may be NULL */
 };
 
 /* Takes over the handles. They may be the same, and either may be NO_HANDLE. */
@@ -29,8 +28,7 @@ void stream_want_input(struct stream *stream, bool wanted); /* not wanted at fir
 enum { STREAM_END = 0, STREAM_AGAIN = -1 };
 /* Returns a count of bytes, STREAM_AGAIN, or STREAM_END, which an error is too. */
 ptrdiff_t stream_read(struct stream *stream, void *bytes, size_t size);
-size_t stream_unread(struct stream *stream);    /* what has arrived by now */
-void stream_expect_bulk(struct stream *stream); /* a hint: let more wait in the kernel */
+size_t stream_unread(struct stream *stream); /* what has arrived by now */
 os_handle stream_input_handle(const struct stream *stream);
 
 void stream_write(struct stream *stream, const void *bytes, size_t length);

@@ -1,12 +1,9 @@
 #include "lib/stream.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-
-enum { BULK_PIPE_SIZE = 256 << 10 };
 
 struct stream {
     struct event_base *loop;
@@ -100,11 +97,6 @@ size_t stream_unread(struct stream *stream)
 {
     int unread;
     return ioctl(stream->in, FIONREAD, &unread) == 0 ? (size_t)unread : 0;
-}
-
-void stream_expect_bulk(struct stream *stream)
-{
-    (void)fcntl(stream->in, F_SETPIPE_SZ, BULK_PIPE_SIZE); /* refused past the user's quota */
 }
 
 os_handle stream_input_handle(const struct stream *stream)

@@ -102,11 +102,6 @@ void stream_want_input(struct stream *stream, bool wanted)
     stream->wanted = wanted;
 }
 
-/* A pipe's capacity is fixed when it is made. */
-void stream_expect_bulk(struct stream *stream)
-{
-}
-
 ptrdiff_t stream_read(struct stream *stream, void *bytes, size_t size)
 {
     return stream->transport->ops->read(stream->transport, bytes, size);
