@@ -202,6 +202,8 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: simulate [--check] FANOUT NODES...\n");
         return 2;
     }
+    /* All processes share this heap, and one would be billed for merging what others have freed. */
+    (void)mallopt(M_MXFAST, 0);
     if (!checks)
         printf("| nodes | levels | phase | process | messages | kB moved | peak kB | CPU ms |\n"
                "|--:|--:|---|---|--:|--:|--:|--:|\n");
