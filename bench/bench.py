@@ -202,7 +202,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rival", action="append", default=[], metavar="NAME[=PATH]",
         help="hydra5, impi, prrte, srun, or any that takes Hydra's options; may be repeated")
     add("--rounds", type=count, metavar="N", help="this many rounds, however long they take")
-    add("--budget", type=seconds, default=330, metavar="SECONDS",
+    add("--budget", type=seconds, default=720, metavar="SECONDS",
         help="run fewer rounds so as to end in about this time (%(default)s)")
     add("--deadline", type=seconds, metavar="SECONDS", help="when a run counts as hung")
     commands.add_parser("list", parents=[choice], help="name the cases")

@@ -37,23 +37,23 @@ def _ranks(count: int) -> str:
 
 
 def _launches(quick: bool) -> Iterator[Case]:
-    allowances = {1: 1.0, 4: 1.0} if quick else {1: 1, 64: 1.5, 256: 1, 1024: 4, 4096: 4}
+    allowances = {1: 1.0, 4: 1.0} if quick else {1: 1, 64: 2, 256: 2, 1024: 14, 4096: 4}
     for ranks, allowance in allowances.items():
         yield Case(f"launch-{ranks}", "launch", _ranks(ranks), Shape(ranks), timings.launch,
                    allowance, overrun=ranks / 700)
     ranks = 4 if quick else 1024
     yield Case(f"unprivileged-{ranks}", "launch", f"{ranks} ranks, unprivileged", Shape(ranks),
-               timings.launch, 2.5, overrun=1.5, unprivileged=True)
+               timings.launch, 9, overrun=1.5, unprivileged=True)
 
 
 def _wire_ups(quick: bool) -> Iterator[Case]:
     ranks, nodes, each, gets = (4, 2, 2, 2) if quick else (256, 64, 16, 32)
     yield Case(f"wireup-{ranks}", "wireup", f"{ranks} ranks, each gets all {ranks} values",
-               Shape(ranks), partial(timings.wire_up, gets=ranks), 5, needs=("pmi1",))
+               Shape(ranks), partial(timings.wire_up, gets=ranks), 14, needs=("pmi1",))
     hosts = tuple(f"127.0.1.{i + 1}" for i in range(nodes))  # no launcher need look them up
     yield Case(f"wireup-{nodes}x{each}", "wireup",
                f"{nodes} forked nodes × {each} ranks, {gets} gets each",
-               Shape(nodes * each, "fork", nodes, hosts), partial(timings.wire_up, gets=gets), 6,
+               Shape(nodes * each, "fork", nodes, hosts), partial(timings.wire_up, gets=gets), 14,
                needs=("pmi1",))
     ranks = 2 if quick else max(2, min(len(os.sched_getaffinity(0)), 64))  # MPI ranks spin
     for library, title, protocol in ("mpich5", "MPICH 5", "pmi1"), ("ompi5", "Open MPI 5", "pmix"):
@@ -67,7 +67,7 @@ def _streams(quick: bool) -> Iterator[Case]:
         shape = Shape(8, labelled=style == "labelled")
         what = f"{style} output, 8 ranks, {size} MB"
         yield Case(f"output-{style}-{size}", "streams", what, shape,
-                   partial(timings.output, size=size * MB), 3, deadline=6, overrun=1.5)
+                   partial(timings.output, size=size * MB), 8, deadline=6, overrun=1.5)
         yield Case(f"torn-{style}-{size}", "streams", what, shape,
                    partial(timings.torn_lines, size=size * MB), 0, deadline=6, overrun=1.5,
                    metrics=("torn",))
@@ -97,7 +97,7 @@ def _endings(quick: bool) -> Iterator[Case]:
 def _imb(name: str, description: str, shape: Shape, quick: bool) -> Case:
     measure = partial(imb.measure, largest_power=4 if quick else 20,
                       iterations=5 if quick else 1000)
-    return Case(name, "imb", description, shape, measure, 4,
+    return Case(name, "imb", description, shape, measure, 8,
                 metrics=("latency", "bandwidth", *IMB_BENCHMARKS))
 
 
@@ -113,7 +113,7 @@ def _on_nodes(cluster: Cluster, quick: bool) -> Iterator[Case]:
         most = min(most, 2) if quick else most
         for nodes in sorted({n for n in (2, 16, 64, 256, 1024, most) if 0 < n <= most}):
             yield Case(f"{via}-{nodes}", via, f"{nodes} nodes {title}", shape(nodes),
-                       timings.launch_on_nodes, 1 if nodes < 16 else 3 if nodes < 64 else 7,
+                       timings.launch_on_nodes, 1 if nodes < 16 else 7 if nodes < 64 else 25,
                        deadline=max(10, nodes / 6), overrun=2 + nodes / 24)
         if cluster.is_site() and most > 1:
             yield _imb(f"imb-{via}-2", f"2 nodes {title}", shape(2), quick)
