@@ -67,8 +67,6 @@ all_gone() {
     for pid; do is_gone "$pid" || return; done
 }
 
-world_of_two() { [[ $(grep '^rank' job.out | sort) == $'rank 0 of 2\nrank 1 of 2' ]]; }
-
 # cell KIND FAULT MPIEXEC...
 cell() {
     local kind=$1 fault=$2 program family=() ranks=() guardian proxy=''
@@ -77,7 +75,7 @@ cell() {
     [[ $kind != mpi ]] || program=(allreduce)
     start_job "${@:3}" -grace 0.5 -linger 0.2 -n 2 "${program[@]}"
     wait_for ranks_ready 2
-    [[ $kind != mpi ]] || wait_for world_of_two # a kill may lose output that is still on its way
+    [[ $kind != mpi ]] || wait_for world_of_two
     survey "$JOB"
     same "${#ranks[@]}" 2
     [[ $kind != stopped ]] || wait_for in_state T "${ranks[@]}"

@@ -20,6 +20,9 @@ use_mpi() {
     [[ ! -d $PEERS/$library ]] || PATH+=:$PEERS/$library/bin
 }
 
+# Both ranks of `allreduce` have been heard. Wait for this before a kill, which may lose output.
+world_of_two() { [[ $(grep '^rank' job.out | sort) == $'rank 0 of 2\nrank 1 of 2' ]]; }
+
 # Sets `compile` and `link` for a library, and exports what it needs at run time.
 describe_mpi() {
     local prefix=$PEERS/$1

@@ -51,9 +51,9 @@ ends_truly() {
         wait_for ranks_ready 2
         file=$(grep -om1 '/dev/shm/mpich_shm[^ ]*' "/proc/$(rank_pid 0)/maps")
         [[ -e $file ]]
+        wait_for world_of_two
         signal KILL "$($victim)"
         finish_job
-        same "$(sorted)" $'rank 0 of 2\nrank 1 of 2'
         wait_for none_left
         [[ ! -e $file ]]
     done
