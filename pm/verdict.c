@@ -96,7 +96,14 @@ static void barrier_broke(struct job *job, const struct job_world *world, uint32
                                ", and other ranks wait for it in a barrier"));
 }
 
-static const char before_init[] = " before MPI_Init, where other ranks wait for it";
+/* Even -disable-auto-cleanup cannot waive this. Nor can we wait for a barrier to tell us, since
+ * libpmix gathers a node's ranks out of our sight. */
+static void check_attendance(struct job *job, const struct job_world *world)
+{
+    if (world->initialised && world->first_shy != NONE && !is_moot(job, world))
+        end_by(job, exit_cause(job, world, world->first_shy, CAUSE_RANK,
+                               " before MPI_Init, where other ranks wait for it"));
+}
 
 void verdict_on_exit(struct job *job, struct job_world *world, uint32_t rank, enum phase phase,
                      enum exit_hint hint)
@@ -118,13 +125,12 @@ void verdict_on_exit(struct job *job, struct job_world *world, uint32_t rank, en
         rank_died(job, world, rank, "");
     else if (phase == PHASE_RUNNING)
         rank_died(job, world, rank, " without calling MPI_Finalize");
-    else if (phase == PHASE_BEFORE_INIT && world->initialised)
-        rank_died(job, world, rank, before_init);
     else if (status.code)
         blame(job, exit_cause(job, world, rank, CAUSE_STATUS, ""));
 
-    if (phase == PHASE_BEFORE_INIT && !status.signal && world->first_shy == NONE)
+    if (phase == PHASE_BEFORE_INIT && world->first_shy == NONE)
         world->first_shy = rank;
+    check_attendance(job, world);
     for (size_t i = 0; i < job->barrier_count; i++)
         if (group_contains(&job->barriers[i].group, world->spec.id, rank))
             barrier_broke(job, world, rank);
@@ -132,9 +138,8 @@ void verdict_on_exit(struct job *job, struct job_world *world, uint32_t rank, en
 
 void verdict_on_init(struct job *job, struct job_world *world)
 {
-    if (!world->initialised && world->first_shy != NONE && !is_moot(job, world))
-        rank_died(job, world, world->first_shy, before_init);
     world->initialised = true;
+    check_attendance(job, world);
 }
 
 void verdict_on_barrier(struct job *job, const struct group *group)

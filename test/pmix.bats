@@ -122,6 +122,14 @@ install_server() {
     one_message 'rank 1' 'status 3' MPI_Finalize
 }
 
+@test "-disable-auto-cleanup leaves no rank waiting in MPI_Init for one that has died" {
+    open_mpi ompi4 world
+    launch 137 -disable-auto-cleanup -n 2 world 3 : rank raise=KILL
+    one_message 'rank 2' SIGKILL 'before MPI_Init'
+    launch 5 -disable-auto-cleanup -n 2 world 3 : rank exit=5
+    one_message 'rank 2' 'before MPI_Init'
+}
+
 @test "an exit is judged by the init or finalize just before it" {
     need_pmix
     for ((round = 0; round < (IOLAUS_SOAK ? 50 : 3); round++)); do
