@@ -235,7 +235,7 @@ struct exit_status root_proxy_finish(struct root_proxy *root)
             break;
         await_child_event();
     }
-    if (!WIFEXITED(status) && root->sweeps)
+    if (status != 0 && root->sweeps) /* a guardian that runs out of memory exits, too */
         children_sweep_or_complain();
     free(root);
     if (!WIFEXITED(status))
