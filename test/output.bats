@@ -203,3 +203,12 @@ is_held_up() {
     finish_job
     same "$status" 0
 }
+
+@test "an output file that is our own stdout or stderr loses nothing" {
+    { echo before; mpiexec -errfile /dev/stdout sh -c 'echo out; echo err >&2'; echo after; } >log
+    same "$(sort log | xargs)/$(head -n 1 log)/$(tail -n 1 log)" 'after before err out/before/after'
+    echo old >log
+    # shellcheck disable=SC2094 # that is the point
+    mpiexec -outfile log echo new 2>>log
+    same "$(<log)" $'old\nnew'
+}

@@ -70,6 +70,23 @@ static bool empty_if_new(struct writer *writer, int fd)
            table_put(&writer->emptied, identity, sizeof identity, writer) || ftruncate(fd, 0) == 0;
 }
 
+/* Our own stdout or stderr, by another name, keeps what it has and its place in the file. */
+static int open_path(struct writer *writer, const char *path)
+{
+    struct stat named, standard;
+    bool exists = stat(path, &named) == 0;
+    for (int fd = STDOUT_FILENO; exists && fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &standard) == 0 && standard.st_dev == named.st_dev &&
+            standard.st_ino == named.st_ino && !S_ISCHR(named.st_mode))
+            return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
+    if (fd < 0 || empty_if_new(writer, fd))
+        return fd;
+    close(fd);
+    return -1;
+}
+
 static int open_file(struct writer *writer, const char *path)
 {
     struct file *file = table_get(&writer->files, path, strlen(path));
@@ -83,13 +100,9 @@ static int open_file(struct writer *writer, const char *path)
         if (closed != 0)
             return -1;
     }
-    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
+    int fd = open_path(writer, path);
     if (fd < 0)
         return -1;
-    if (!empty_if_new(writer, fd)) {
-        close(fd);
-        return -1;
-    }
     if (!file) {
         file = xmalloc(sizeof *file);
         table_put(&writer->files, path, strlen(path), file);
