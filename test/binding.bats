@@ -102,6 +102,9 @@ near() {
     near '0011 0011 0011' pci:1B:00.0
     ZE_AFFINITY_MASK=1 near '1100 1100 1100' gpu
     SLURM_JOB_GPUS=1 ZE_AFFINITY_MASK=0 near '1100 1100 1100' gpu
+    SLURM_JOB_GPUS=1 ZE_AFFINITY_MASK=1 near '1100 1100 1100' gpu
+    SLURM_JOB_GPUS=0,1 ZE_AFFINITY_MASK=1,0 near '1100 0011 1100' gpu
+    ROCR_VISIBLE_DEVICES=1,0 HIP_VISIBLE_DEVICES=0 near '1100 1100 1100' gpu
 }
 
 @test "-g shares out the GPUs that the scheduler granted" {
@@ -126,4 +129,12 @@ near() {
     same "$(answers)" '0 1 -1'
     launch 0 -l -n 3 -gpu-subdevs-per-proc 1 printenv ZE_AFFINITY_MASK
     same "$(answers)" '0.0 0.1 1.0'
+}
+
+@test "-g keeps to Slurm's grant where no runtime's variable is set" {
+    export HWLOC_XMLFILE=$SOURCE/test/gpu-node.xml SLURM_JOB_GPUS=1
+    launch 0 -l -n 2 -g 1 printenv ZE_AFFINITY_MASK
+    same "$(answers)" '1 -1'
+    launch 0 -l -n 3 -gpu-subdevs-per-proc 1 printenv ZE_AFFINITY_MASK
+    same "$(answers)" '1.0 1.1 -1'
 }

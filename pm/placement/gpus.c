@@ -1,5 +1,5 @@
 /* Each rank gets a slice of every list of devices that it would have inherited. With no such list,
- * the slice is of the GPUs on the PCI bus, under their vendor's variable. */
+ * the slice is of the job's GPUs on the PCI bus, under their vendor's variable. */
 #include "pm/placement/gpus.h"
 
 #include "lib/text.h"
@@ -37,6 +37,89 @@ static void split_devices(const char *list, struct strlist *devices)
         strlist_add(devices, entries.items[i]);
     }
     strlist_free(&entries);
+}
+
+struct gpus {
+    uint32_t *items;
+    size_t count;
+};
+
+/* The entries of a list that are numbers below `limit`. A tile counts as its device. */
+static struct gpus gpus_listed(const char *list, size_t limit)
+{
+    struct gpus gpus = {0};
+    struct strlist devices = {0};
+    split_devices(list ? list : "", &devices);
+    for (size_t i = 0; i < devices.count; i++) {
+        const char *entry = devices.items[i];
+        uint32_t gpu;
+        if (scan_u32(&entry, &gpu) && gpu < limit)
+            *ARRAY_APPEND(gpus.items, gpus.count) = gpu;
+    }
+    strlist_free(&devices);
+    return gpus;
+}
+
+static bool has_all(const struct gpus *all, const struct gpus *some)
+{
+    for (size_t i = 0; i < some->count; i++) {
+        size_t at = 0;
+        while (at < all->count && all->items[at] != some->items[i])
+            at++;
+        if (at == all->count)
+            return false;
+    }
+    return true;
+}
+
+/* Keeps the GPUs that a list names, by their places among those so far. `may_name_them` lets it use
+ * their own numbers instead: only a Slurm that hides other jobs' devices counts from 0 again. */
+static void narrow(struct gpus *gpus, const char *list, bool may_name_them)
+{
+    struct gpus chosen = gpus_listed(list, NONE);
+    if (!may_name_them || !has_all(gpus, &chosen)) {
+        free(chosen.items);
+        chosen = gpus_listed(list, gpus->count);
+        for (size_t i = 0; i < chosen.count; i++)
+            chosen.items[i] = gpus->items[chosen.items[i]];
+    }
+    free(chosen.count > 0 ? gpus->items : chosen.items);
+    if (chosen.count > 0)
+        *gpus = chosen;
+}
+
+static const char *first_of(char *const *environment, const char *const *names)
+{
+    while (*names && !lookup(environment, *names))
+        names++;
+    return *names ? lookup(environment, *names) : NULL;
+}
+
+void gpus_granted(const struct topology *topology, char *const *environment, uint32_t **indexes,
+                  size_t *count)
+{
+    static const char *const schedulers[] = {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS", NULL};
+    static const char *const runtimes[] = {ROCR, HIP, CUDA, LEVEL_ZERO, NULL};
+    struct gpus gpus = {0};
+    for (uint32_t gpu = 0; gpu < topology->parts[PART_GPU].count; gpu++)
+        *ARRAY_APPEND(gpus.items, gpus.count) = gpu;
+    narrow(&gpus, first_of(environment, schedulers), true);
+    narrow(&gpus, first_of(environment, runtimes), true);
+    const char *outer = lookup(environment, ROCR), *inner = lookup(environment, HIP);
+    if (outer && inner && !text_equal(inner, outer))
+        narrow(&gpus, inner, false);
+    *indexes = gpus.items;
+    *count = gpus.count;
+}
+
+static void add_granted(struct strlist *devices, const struct topology *topology,
+                        char *const *environment)
+{
+    struct gpus gpus;
+    gpus_granted(topology, environment, &gpus.items, &gpus.count);
+    for (size_t i = 0; i < gpus.count; i++)
+        strlist_addf(devices, "%u", gpus.items[i]);
+    free(gpus.items);
 }
 
 static void add_numbers(struct strlist *devices, uint64_t first, uint64_t end)
@@ -89,12 +172,12 @@ static void give_amd(const struct share *share, char *const *environment)
     }
 }
 
-static void give_of_machine(const struct share *share, const struct topology *topology)
+static void give_of_machine(const struct share *share, const struct topology *topology,
+                            char *const *environment)
 {
     struct strlist devices = {0};
-    size_t found = topology->parts[PART_GPU].count;
-    if (found > 0) {
-        add_numbers(&devices, 0, found);
+    add_granted(&devices, topology, environment);
+    if (devices.count > 0) {
         give(share, vendor_variables[topology->gpu_vendor], &devices);
         return;
     }
@@ -113,7 +196,7 @@ static void give_tiles(const struct share *share, const struct topology *topolog
     if (granted)
         split_devices(granted, &devices);
     else
-        add_numbers(&devices, 0, gpus->count);
+        add_granted(&devices, topology, environment);
     for (size_t i = 0; i < devices.count; i++) {
         uint32_t gpu;
         if (parse_u32(devices.items[i], &gpu) && gpu < gpus->count && gpus->items[gpu].tiles > 1)
@@ -145,30 +228,6 @@ void gpus_assign(const struct binding_settings *settings, const struct topology 
         give_amd(&share, environment);
         give_of_list(&share, LEVEL_ZERO, lookup(environment, LEVEL_ZERO));
         if (variables->count == before)
-            give_of_machine(&share, topology);
+            give_of_machine(&share, topology, environment);
     }
-}
-
-void gpus_granted(const struct topology *topology, char *const *environment, uint32_t **indexes,
-                  size_t *count)
-{
-    /* Slurm's come first: where it hides other jobs' devices, the runtimes count from 0 again. */
-    static const char *const names[] = {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS", ROCR, HIP, CUDA,
-                                        LEVEL_ZERO};
-    size_t found = topology->parts[PART_GPU].count;
-    struct strlist devices = {0};
-    for (size_t i = 0; i < COUNT_OF(names) && devices.count == 0; i++)
-        if (lookup(environment, names[i]))
-            split_devices(lookup(environment, names[i]), &devices);
-    for (size_t i = 0; i < devices.count; i++) {
-        const char *entry = devices.items[i];
-        uint32_t gpu;
-        if (scan_u32(&entry, &gpu) && gpu < found)
-            *ARRAY_APPEND(*indexes, *count) = gpu;
-    }
-    strlist_free(&devices);
-    if (*count > 0)
-        return;
-    for (uint32_t gpu = 0; gpu < found; gpu++)
-        *ARRAY_APPEND(*indexes, *count) = gpu;
 }

@@ -9,6 +9,6 @@
 void gpus_assign(const struct binding_settings *settings, const struct topology *topology,
                  uint32_t index, char *const *environment, struct strlist *variables);
 
-/* Adds the job's GPUs as indexes into the topology's, in the order in which ranks get them. */
+/* Yields the job's GPUs as indexes into the topology's, in the order in which ranks get them. */
 void gpus_granted(const struct topology *topology, char *const *environment, uint32_t **indexes,
                   size_t *count);
