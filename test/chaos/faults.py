@@ -95,10 +95,11 @@ class Saboteur:
     def candidates(self, role: str) -> list[Process]:
         living = self.job.family.living()
         for process in living:
-            if process.pid == self.job.mpiexec.pid and process.name == "mpiexec":
+            if process.pid == self.job.mpiexec.pid:
+                if process.name != "mpiexec":
+                    return []  # these are still the testbed's script and its commands
                 process.role = "mpiexec"
-        return [process for process in living if role in (process.role, "all") and
-                (process.role == "mpiexec" or process.pid != self.job.mpiexec.pid)]
+        return [process for process in living if role in (process.role, "all")]
 
     def resume(self, role: str, pid: int, number: int) -> None:
         """mpiexec answers TSTP by stopping itself a little later, which our CONT can just miss."""
@@ -179,6 +180,8 @@ class Saboteur:
 
     def killed_all_managers(self) -> bool:
         """Of some node, perhaps. Beyond this machine, mpiexec is not one of them."""
-        killed = {role for role, number in self.hits
-                  if number not in HARMLESS + STOPS + REQUESTS}
+        kills = [role for role, number in self.hits if number not in HARMLESS + STOPS + REQUESTS]
+        killed = set(kills)
+        if self.job.shape.bootstrap == "slurm" and ("carrier" in killed or kills.count("proxy") > 1):
+            killed.add("guardian")  # by Slurm, once srun has gone
         return killed >= set(MANAGERS if self.job.family.is_local else MANAGERS[1:])
