@@ -74,6 +74,8 @@ static bool split_entry(char **entry, struct fields *fields, struct error *error
     if (colon)
         *colon = '\0';
     *entry = strip_brackets(*entry);
+    if (colon && !colon[1])
+        return fail(error, "%s has no number of slots right after its ':'", quote(*entry).text);
     return !colon || set_field(fields, FIELD_SLOTS, colon + 1, error);
 }
 

@@ -164,6 +164,13 @@ static void open_mpi_mappings_are_translated(void **state)
     parse("--map-by node a", NULL, "HYDRA_MAPPING=core:2");
     assert_int_equal(chosen.ppn, 1);
     assert_null(settings->binding.map_by);
+    parse("-npernode 2 --map-by node a", NULL, "");
+    assert_int_equal(chosen.ppn, 2);
+    parse("--map-by node --map-by slot a", NULL, "");
+    assert_int_equal(chosen.ppn, 0);
+    parse("--map-by core:PE=2 a", NULL, "");
+    assert_string_equal(settings->binding.bind_to, "core:2");
+    assert_null(settings->binding.map_by);
     parse("-map-by pci:0000:3b:00.0 a", NULL, "");
     assert_string_equal(settings->binding.map_by, "pci:0000:3b:00.0");
 }
@@ -274,6 +281,8 @@ static void mistakes_are_named(void **state)
         {"-map-by socket:PE=2 -bind-to numa a", "", "binds to core or hwthread"},
         {"-iface lo -enable-hostname-propagation a", "", "drop one"},
         {"-keep-detached a", "IOLAUS_CONTAIN=pidns", "drop one"},
+        {"-hosts x a : -hosts y b", "", "use -host for each section's own"},
+        {"-f x a : -f y b", "", "-f covers the whole job"},
         {"-localonly -nolocal a", "", "leave no host"},
         {"a", "HYDRA_DEBUG=2", "HYDRA_DEBUG needs one of 1, 0, yes"},
         {"a", "MPIEXEC_TIMEOUT=1m", "MPIEXEC_TIMEOUT needs seconds"},

@@ -96,7 +96,7 @@ static void bad_lines(void **state)
     static const char *const cases[][2] = {
         {"a\n\nb:0", "f:3: '0' is not a number of slots; give 1 to 16777216"},
         {"a:x", "f:1: 'x' is not a number of slots; give 1 to 16777216"},
-        {"a:", "f:1: '' is not a number of slots; give 1 to 16777216"},
+        {"a: 2", "f:1: 'a' has no number of slots right after its ':'"},
         {":2", "f:1: the host name is missing"},
         {"a:2 slots=3", "f:1: '2' and '3' contradict each other; keep one"},
         {"a b", "f:1: unknown word 'b'; give each host a line, or join them with commas"},

@@ -63,6 +63,27 @@ static bool apply_variables(struct choices *choices, struct error *error)
     return true;
 }
 
+/* The last would count, and take the other section's ranks along. */
+static bool check_host_lists(const struct script *script, struct error *error)
+{
+    const struct phrase *last = NULL;
+    for (size_t i = 0; i < script->phrase_count; i++) {
+        const struct phrase *phrase = &script->phrases[i];
+        const struct option *option = phrase->option;
+        if (option->local || (option->set != set_hosts && option->set != set_host_file))
+            continue;
+        if (last && last->section != phrase->section && !text_equal(last->value, phrase->value)) {
+            error_set(error,
+                      "%s covers the whole job, but another section has other hosts; use -host for "
+                      "each section's own",
+                      phrase->spelling);
+            return script_blame(script, phrase->line, error);
+        }
+        last = phrase;
+    }
+    return true;
+}
+
 /* The script's programs are sections `first` and up. Options that no program follows go to the
  * next section if there is one, and else are defaults for all. */
 static bool apply_script(struct choices *choices, const struct script *script, size_t first,
@@ -78,7 +99,7 @@ static bool apply_script(struct choices *choices, const struct script *script, s
         if (!apply(choices, section, phrase->option, phrase->spelling, phrase->value, error))
             return script_blame(script, phrase->line, error);
     }
-    return true;
+    return check_host_lists(script, error);
 }
 
 static void section_choices_free(struct section_choices *chosen)
@@ -139,7 +160,10 @@ static bool settle_binding(struct choices *choices, struct error *error)
     if (!choices->cores_per_rank || text_equal(*bind_to, "none"))
         return true;
     if (*bind_to && !text_equal(*bind_to, "core") && !text_equal(*bind_to, "hwthread"))
-        return fail(error, "-map-by with PE= binds to core or hwthread, not %.200s", *bind_to);
+        return fail(error,
+                    "-map-by with PE= binds to core or hwthread, not to the %.200s of -bind-to or "
+                    "HYDRA_BINDING",
+                    *bind_to);
     char *wider = xasprintf("%s:%u", *bind_to ? *bind_to : "core", choices->cores_per_rank);
     free(*bind_to);
     *bind_to = wider;
@@ -150,12 +174,15 @@ static bool settle(struct choices *choices, struct error *error)
 {
     struct settings *settings = &choices->plan.settings;
     if (choices->hostname_propagation == CHOSEN_ON && settings->launch.interface)
-        return fail(error,
-                    "-iface and host name propagation both choose MPICH's address; drop one");
+        return fail(error, "-iface and host name propagation (HYDRA_HOSTNAME_PROPAGATION) both "
+                           "choose MPICH's address; drop one");
     settings->hostname_propagation =
         choices->hostname_propagation != CHOSEN_OFF && !settings->launch.interface;
     if (settings->ending.keep_detached && settings->ending.contain_pidns)
-        return fail(error, "-keep-detached cannot spare what -contain pidns holds; drop one");
+        return fail(error, "-keep-detached cannot spare what -contain pidns holds; drop one, or "
+                           "unset IOLAUS_KEEP_DETACHED or IOLAUS_CONTAIN");
+    if (choices->maps_by_node && !choices->ppn)
+        choices->ppn = 1;
     settle_hosts(choices);
     settle_label(choices);
     if (choices->global.local_only && choices->skip_launch_node)

@@ -27,7 +27,7 @@ struct choices {
     enum { ORDER_AS_LISTED, ORDER_ASCENDING, ORDER_DESCENDING } order;
     enum choice hostname_propagation;
     uint64_t warn_before_ms;
-    bool skip_launch_node, hybrid_hosts, universe_is_slots, stdin_to_all;
+    bool skip_launch_node, hybrid_hosts, universe_is_slots, stdin_to_all, maps_by_node;
     bool timestamps, print_rank_map, dry_run;
 };
 

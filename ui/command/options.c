@@ -32,7 +32,7 @@ static const struct option hosts[] = {
     {"hosts hostlist machine machines machinelist hosts-group", "HOSTS",
      "hosts and their slots, like a:4,n[01-16]:8",
      set_hosts, CHOICE(global), .common = true},
-    {"host H", "HOSTS", "the same; given in several sections, the hosts of each",
+    {"host H", "HOSTS", "as -hosts; in several sections, the hosts of each",
      set_hosts, SECTION},
     {"f hostfile machinefile", "FILE", "read the hosts from a file",
      set_host_file, CHOICE(global), .common = true},
@@ -137,7 +137,7 @@ static const struct option binding[] = {
      set_flag, SETTING(binding.report), .variables = "HYDRA_TOPO_DEBUG"},
     {"gpus-per-proc g", "COUNT", "GPUs that each rank sees, or AUTO for all",
      set_gpus, SETTING(binding.gpus)},
-    {"gpu-subdevs-per-proc", "COUNT", "the same, in tiles",
+    {"gpu-subdevs-per-proc", "COUNT", "GPU tiles that each rank sees",
      set_gpus, SETTING(binding.gpu_subdevices)},
     {0},
 };

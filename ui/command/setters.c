@@ -151,10 +151,13 @@ static bool take_modifiers(struct choices *choices, const char *value, struct st
 
 static bool map_by_parts(struct choices *choices, const struct strlist *parts, struct error *error)
 {
-    if (parts->count == 0 || (parts->count == 1 && same_word(parts->items[0], "slot")))
+    const char *only = parts->count == 1 ? parts->items[0] : "";
+    /* A wider binding that moved on by one core would overlap the last. */
+    bool is_narrower =
+        choices->cores_per_rank && (same_word(only, "core") || same_word(only, "hwthread"));
+    choices->maps_by_node = same_word(only, "node");
+    if (parts->count == 0 || same_word(only, "slot") || choices->maps_by_node || is_narrower)
         return true;
-    if (parts->count == 1 && same_word(parts->items[0], "node"))
-        return set_count(&choices->ppn, "1", error);
     if (!same_word(parts->items[0], "ppr")) {
         choices->plan.settings.binding.map_by = strlist_join(parts, ":");
         return true;
