@@ -34,7 +34,7 @@ TEST_DEADLINE=$((${IOLAUS_SOAK:-0} ? 900 : TEST_DEADLINE))
 }
 
 @test "under Slurm, MVAPICH and Slurm's libpmi2 speak PMI-2 across nodes" {
-    use_mpi mvapich world
+    use_dynamic_mpi mvapich world
     use_slurm_pmi2
     speak_pmi2
     run -0 on_head salloc -Q -N2 mpiexec -ppn 1 world 2
