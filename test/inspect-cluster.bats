@@ -75,7 +75,7 @@ teardown() {
 }
 
 @test "under salloc, the Slurm job id finds every rank, with its step" {
-    use_mpi mpich4 allreduce
+    use_mpich_across_nodes allreduce
     start_job "$TESTBED" run salloc -N3 -n3 sh -c 'echo "$SLURM_JOB_ID" >id; exec mpirun allreduce'
     wait_for ranks_ready 3
     same "$(sort job.out)" "$(printf 'rank %d of 3\n' 0 1 2)"
@@ -114,6 +114,51 @@ teardown() {
     wait_for grep -q "status 137" batch.out
 }
 
+# submit OPTION... SCRIPT: a batch job, whose number is $ALLOCATION.
+submit() { ALLOCATION=$(on_head sbatch --parsable -o 'batch.%j' "${@:1:$#-1}" --wrap "${!#}"); }
+
+@test "a Slurm job with several mpiexecs needs a step, on whichever machine one of them is" {
+    submit -N2 'exec mpiexec rank ready wait'
+    wait_for ranks_ready 2
+    start_job "$TESTBED" run mpiexec -jobid "$ALLOCATION" -n 3 rank ready wait
+    wait_for ranks_ready 3
+    ask head 1 kill "$ALLOCATION"
+    contains "$stderr" "say which" "$ALLOCATION.0, $ALLOCATION.1"
+    ask n3 1 ps "$ALLOCATION"
+    contains "$stderr" "say which" "$ALLOCATION.0, $ALLOCATION.1"
+    ask n3 0 ps "$ALLOCATION.0" --json
+    same "$(field '.ranks | length')" 2
+    ask head 0 kill "$ALLOCATION.1"
+    finish_job
+    same "$status" 137
+}
+
+@test "an array is asked by its one running task, or needs a task" {
+    submit -N1 --array=1-3%1 'exec mpiexec rank ready wait'
+    wait_for ranks_ready 1
+    ask head 0 ps "$ALLOCATION" --json
+    same "$(field '[.ranks[].pid]')" "[$(rank_pid 0)]"
+    on_head scancel "$ALLOCATION"
+
+    submit -N1 --array=1-2 'mkdir "$SLURM_ARRAY_TASK_ID"; exec mpiexec -wdir "$SLURM_ARRAY_TASK_ID" rank ready wait'
+    wait_for test -e 1/ready.0 -a -e 2/ready.0
+    ask head 1 kill "$ALLOCATION"
+    contains "$stderr" "say which" "${ALLOCATION}_1" "${ALLOCATION}_2"
+    ask head 0 ps "${ALLOCATION}_1" --json
+    same "$(readlink "/proc/$(field '.ranks[].pid')/cwd")" "$PWD/1"
+}
+
+@test "a heterogeneous job is reached by any of its ids" {
+    local name
+    printf '%s\n' '#!/bin/sh' 'exec mpiexec rank ready wait' >script
+    ALLOCATION=$(on_head sbatch --parsable -N1 : -N1 script)
+    wait_for ranks_ready 2
+    for name in "$ALLOCATION" "$ALLOCATION+1" $((ALLOCATION + 1)); do
+        ask head 0 ps "$name" --json
+        same "$(field '[.ranks[].pid]')" "[$(rank_pid 0),$(rank_pid 1)]"
+    done
+}
+
 # There is no PBS here: qstat is a script, and the job only has PBS's variable.
 @test "from a login node, a PBS job is reached by ssh" {
     mkdir tools
@@ -149,6 +194,10 @@ SCRIPT
     matches "$output" "FAIL +directory +n1: .* -wdir"
     matches "$output" "FAIL +reach +n9: "
     matches "$output" "warn +open files +head: .*limits.conf"
+
+    run -0 on_head sh -c 'cd /run/only-here && iolaus doctor n1 -- -wdir /tmp'
+    ask head 1 doctor n1 -- --wdir=/nowhere
+    matches "$output" "FAIL +directory +n1: .*/nowhere"
 
     ask head 0 checkup 0.0.0 /
     contains "$output" "mpiexec is 0.0.0; install the same"

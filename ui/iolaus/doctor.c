@@ -164,6 +164,29 @@ static bool choose_hosts(const struct options *options, struct cluster *cluster,
     return true;
 }
 
+/* The directory in which mpiexec would start ranks, given these options. */
+static char *ranks_directory(const struct strlist *options, struct error *error)
+{
+    static const char *const names[] = {"wdir", "wd", "gwdir"};
+    const char *given = NULL;
+    for (size_t i = 0; i < options->count; i++) {
+        for (size_t n = 0; n < COUNT_OF(names) && options->items[i][0] == '-'; n++) {
+            const char *rest =
+                skip_prefix(options->items[i] + strspn(options->items[i], "-"), names[n]);
+            if (rest && *rest == '=')
+                given = rest + 1;
+            else if (rest && !*rest && i + 1 < options->count)
+                given = options->items[i + 1];
+        }
+    }
+    char *here = os_current_directory(error);
+    if (!here || !given)
+        return here;
+    char *path = os_path_join(here, given);
+    free(here);
+    return path;
+}
+
 /* All of the command but the host. It starts in /, so that a missing directory is one finding. */
 static bool build_command(const struct options *options, uint32_t patience_ms, struct strlist *head,
                           struct strlist *tail, struct error *error)
@@ -172,7 +195,7 @@ static bool build_command(const struct options *options, uint32_t patience_ms, s
     const char *name = *os_traits.program_suffix ? "mpiexec" : "mpiexec.iolaus";
     char *mpiexec = os_sibling_program(name, error);
     char *self = mpiexec ? os_sibling_program("iolaus", error) : NULL;
-    char *directory = self ? os_current_directory(error) : NULL;
+    char *directory = self ? ranks_directory(&options->mpiexec_options, error) : NULL;
     if (directory) {
         strlist_add(head, mpiexec);
         strlist_add(head, "-node-timeout");

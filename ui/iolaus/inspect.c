@@ -1,11 +1,12 @@
 /* ps, stacks, signal and kill: each finds a job, puts one query to it, and shows the answer. */
 #include "lib/os.h"
 #include "lib/signals.h"
+#include "lib/text.h"
 #include "proxy/inspect/calltree.h"
 #include "ui/iolaus/commands.h"
 #include "ui/iolaus/exchange.h"
 #include "ui/iolaus/listing.h"
-#include "ui/iolaus/scheduler.h"
+#include "ui/iolaus/relay.h"
 
 #include <stdlib.h>
 
@@ -66,16 +67,51 @@ static enum status ask(struct session *session, show_fn *show)
     }
 }
 
-static enum status refuse_to_guess(const struct session *session)
+static enum status refuse_to_guess(const struct strlist *names, const char *lister)
+{
+    char *list = strlist_join(names, ", ");
+    complain(STATUS_FAILED, "say which of these jobs you mean (see `%s`): %s", lister, list);
+    free(list);
+    return STATUS_FAILED;
+}
+
+static enum status refuse_local_jobs(const struct local_jobs *jobs)
 {
     struct strlist ids = {0};
-    for (size_t i = 0; i < session->jobs.count; i++)
-        strlist_add(&ids, session->jobs.items[i].identity.id);
-    char *list = strlist_join(&ids, ", ");
-    complain(STATUS_FAILED, "say which of these jobs you mean (see `iolaus ps`): %s", list);
-    free(list);
+    for (size_t i = 0; i < jobs->count; i++)
+        strlist_add(&ids, jobs->items[i].identity.id);
+    enum status status = refuse_to_guess(&ids, "iolaus ps");
     strlist_free(&ids);
-    return STATUS_FAILED;
+    return status;
+}
+
+static enum status ask_scheduler(const struct session *session, const char *name)
+{
+    struct whereabouts where;
+    scheduler_locate(session->loop, name, &where);
+    enum status status = STATUS_NOT_HERE;
+    if (where.choices.count > 1)
+        status = refuse_to_guess(&where.choices, "squeue --steps");
+    else if (where.known)
+        status = relay(session->loop, &where, session->options);
+    whereabouts_free(&where);
+    return status;
+}
+
+/* A Slurm id that fits one job here may fit others elsewhere. That is worth a question to the
+ * controller only before we do harm. */
+static enum status check_target(const struct session *session)
+{
+    enum query_kind kind = session->options->query.kind;
+    if ((kind != QUERY_SIGNAL && kind != QUERY_KILL) || session->options->relayed ||
+        !session->name || !text_equal(session->name, session->jobs.items[0].identity.slurm_job))
+        return STATUS_OK;
+    struct whereabouts where;
+    scheduler_locate(session->loop, session->name, &where);
+    enum status status =
+        where.choices.count > 1 ? refuse_to_guess(&where.choices, "squeue --steps") : STATUS_OK;
+    whereabouts_free(&where);
+    return status;
 }
 
 /* In a shell of an allocation, which may be on a login node, no name means the allocation. */
@@ -84,9 +120,7 @@ static enum status look_elsewhere(const struct session *session)
     if (session->options->relayed)
         return STATUS_NOT_HERE;
     const char *name = session->name ? session->name : scheduler_current_job();
-    enum status status = STATUS_NOT_HERE;
-    if (name)
-        status = scheduler_relay(session->loop, name, !session->name, session->options);
+    enum status status = name ? ask_scheduler(session, name) : STATUS_NOT_HERE;
     if (status != STATUS_NOT_HERE)
         return status;
     if (session->jobs.unknown > 0)
@@ -102,10 +136,11 @@ static enum status ask_the_one_job(struct session *session, show_fn *show)
     if (session->jobs.count == 0)
         return look_elsewhere(session);
     if (session->jobs.count > 1)
-        return refuse_to_guess(session);
+        return refuse_local_jobs(&session->jobs);
     if (!session->name && session->jobs.unknown > 0) /* that may be the one that is meant */
         return mention_unknown(&session->jobs, STATUS_FAILED);
-    return ask(session, show);
+    enum status status = check_target(session);
+    return status == STATUS_OK ? ask(session, show) : status;
 }
 
 static enum status list_jobs(const struct session *session)
@@ -148,11 +183,12 @@ static enum status inspect(struct event_base *loop, struct options *options, enu
     query->budget_ms = query->budget_ms ? query->budget_ms : budgets[kind];
 
     bool named = options->words.count > (kind == QUERY_SIGNAL ? 1U : 0U);
-    struct session session = {
-        .loop = loop, .options = options, .name = named ? options->words.items[0] : NULL};
+    struct session session = {.loop = loop, .options = options, .name = options->relayed};
+    if (named && !session.name)
+        session.name = options->words.items[0];
     struct error error;
     enum status status;
-    if (!jobs_find(loop, session.name, named || options->everybody, search_ms, &session.jobs,
+    if (!jobs_find(loop, session.name, session.name || options->everybody, search_ms, &session.jobs,
                    &error))
         status = complain(STATUS_FAILED, "%s", error.text);
     else if (wants_job_list(&session))

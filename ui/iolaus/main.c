@@ -2,7 +2,7 @@
 #include "lib/os.h"
 #include "lib/text.h"
 #include "ui/iolaus/commands.h"
-#include "ui/iolaus/scheduler.h"
+#include "ui/iolaus/relay.h"
 #include "ui/requests/nameserver.h"
 
 #include <errno.h>

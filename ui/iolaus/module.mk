@@ -24,6 +24,7 @@ libiolaus_a_SOURCES += \
 	ui/iolaus/json.c ui/iolaus/json.h \
 	ui/iolaus/listing.c ui/iolaus/listing.h ui/iolaus/listing_json.c \
 	ui/iolaus/options.c ui/iolaus/options.h \
+	ui/iolaus/relay.c ui/iolaus/relay.h \
 	ui/iolaus/scheduler.c ui/iolaus/scheduler.h
 
 if LINUX

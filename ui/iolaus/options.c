@@ -33,6 +33,12 @@ static bool set_host_file(struct options *options, const char *value)
     return true;
 }
 
+static bool set_relayed(struct options *options, const char *value)
+{
+    options->relayed = value;
+    return true;
+}
+
 #define SWITCH(field) .offset = offsetof(struct options, field)
 
 static const struct option {
@@ -49,7 +55,7 @@ static const struct option {
     {"--all", OPTION_LISTING, SWITCH(everybody)},
     {"--full", OPTION_STACKS, SWITCH(query.full_stacks)},
     {"--threads", OPTION_STACKS, SWITCH(query.all_threads)},
-    {"--relayed", OPTION_RELAYED, SWITCH(relayed)},
+    {"--relayed", OPTION_RELAYED, .set = set_relayed, .wants = "a job"},
     {"--ranks", OPTION_RANKS, .set = set_ranks, .wants = "ranks, such as 0,4-7"},
     {"--world", OPTION_RANKS, .set = set_world, .wants = "a number from `iolaus ps`"},
     {"--timeout", OPTION_TIMEOUT, .set = set_timeout, .wants = "seconds, over 0 and at most 3600"},

@@ -29,7 +29,7 @@ struct options {
     const char *host_file;
     struct strlist mpiexec_options;
     bool help, json, only_jobs, everybody;
-    bool relayed; /* another iolaus started us, and reads our output: see scheduler.h */
+    const char *relayed; /* the job for which another iolaus started us: see relay.h */
 };
 
 /* `accepted` is a set of enum option_flag. The caller frees `options` whatever the result. */

@@ -1,39 +1,12 @@
 #include "ui/iolaus/scheduler.h"
 
-#include "bootstrap/words.h"
+#include "lib/os.h"
 #include "lib/text.h"
-#include "pm/placement/hosts.h"
 #include "ui/iolaus/chore.h"
+#include "ui/iolaus/options.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define BEGIN_MARK "\niolaus-relay-begin\n"
-#define END_MARK "iolaus-relay-end "
-
-enum {
-    SCHEDULER_PATIENCE_MS = 30000, /* for one command of a busy controller's, or for one login */
-    MOST_HOSTS_TRIED = 8,          /* the first nearly always has a proxy */
-};
-
-/* Where a scheduler's job runs. */
-struct whereabouts {
-    bool known;
-    char *slurm_job; /* as srun wants it; NULL under PBS */
-    struct cluster cluster;
-};
-
-void relay_begin(void)
-{
-    fputs(BEGIN_MARK, stdout);
-    fflush(stdout);
-}
-
-enum status relay_end(enum status status)
-{
-    printf(END_MARK "%d\n", status);
-    return STATUS_OK;
-}
 
 const char *scheduler_current_job(void)
 {
@@ -64,27 +37,85 @@ static void add_first_host(struct cluster *cluster, const char *list)
     cluster_free(&all);
 }
 
-/* The batch script's node, then one of each step: mpiexec may use only some of the job's nodes. */
+/* Yields the columns of each line, and returns the number of lines. */
+static size_t ask_squeue(struct event_base *loop, const char *command, const char *job,
+                         struct strlist **rows)
+{
+    char *answer = consult(loop, command, job);
+    struct strlist lines = {0};
+    strlist_split(&lines, answer ? answer : "", "\r\n");
+    size_t count = lines.count;
+    *rows = xcalloc(count + 1, sizeof **rows);
+    for (size_t i = 0; i < count; i++)
+        strlist_split(&(*rows)[i], lines.items[i], "|");
+    strlist_free(&lines);
+    free(answer);
+    return count;
+}
+
+static void free_rows(struct strlist *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        strlist_free(&rows[i]);
+    free(rows);
+}
+
+/* An array has a row for each task, as 17_3, and a heterogeneous job one for each component, as
+ * 17+1. The first component has the batch script, and gives mpiexec its id. */
+static void find_slurm_job(struct event_base *loop, const char *job, struct whereabouts *where)
+{
+    enum { NUMBER, ID, STATE, NODES, COLUMNS };
+    struct strlist *rows;
+    size_t count = ask_squeue(loop, "squeue --noheader --format=%A|%i|%T|%N --jobs", job, &rows);
+    where->known = count > 0;
+    for (const struct strlist *row = rows; row < rows + count; row++) {
+        if (row->count != COLUMNS) /* one that is pending has no nodes */
+            continue;
+        const char *id = row->items[ID], *plus = strchr(id, '+');
+        if (!plus)
+            strlist_add(&where->choices, id);
+        if (where->slurm_job)
+            continue;
+        where->slurm_job = plus ? xstrndup(id, (size_t)(plus - id)) : xstrdup(row->items[NUMBER]);
+        where->takes_steps = text_equal(row->items[STATE], "RUNNING");
+        if (text_equal(where->slurm_job, row->items[NUMBER]))
+            add_first_host(&where->cluster, row->items[NODES]);
+    }
+    free_rows(rows, count);
+}
+
+/* mpiexec may use only some of the job's nodes, and the job may have several mpiexecs. */
+static void find_steps(struct event_base *loop, struct whereabouts *where)
+{
+    enum { ID, NAME, NODES, COLUMNS };
+    struct strlist *rows;
+    size_t count = ask_squeue(loop, "squeue --noheader --steps --format=%i|%j|%N --jobs",
+                              where->slurm_job, &rows);
+    for (const struct strlist *row = rows; row < rows + count; row++) {
+        const char *step = row->count == COLUMNS ? strchr(row->items[ID], '.') : NULL;
+        if (!step || (strchr(row->items[ID], '+') && !strstr(row->items[ID], "+0.")))
+            continue;
+        add_first_host(&where->cluster, row->items[NODES]);
+        if (text_equal(row->items[NAME], "iolaus-proxy"))
+            strlist_addf(&where->choices, "%s%s", where->slurm_job, step);
+    }
+    free_rows(rows, count);
+}
+
 static void ask_slurm(struct event_base *loop, const char *name, struct whereabouts *where)
 {
-    char *job = xstrndup(name, strcspn(name, "."));
-    char *answer = consult(loop, "squeue --noheader --format=%A|%N --jobs", job);
-    struct strlist fields = {0}, steps = {0};
-    strlist_split(&fields, answer ? answer : "", "|\r\n");
-    where->known = fields.count > 0;
-    if (fields.count > 1) {
-        where->slurm_job = xstrdup(fields.items[0]);
-        add_first_host(&where->cluster, fields.items[1]);
-        free(answer);
-        answer = consult(loop, "squeue --noheader --steps --format=%N --jobs", where->slurm_job);
-        strlist_split(&steps, answer ? answer : "", " \r\n");
-        for (size_t i = 0; i < steps.count; i++)
-            add_first_host(&where->cluster, steps.items[i]);
-    }
-    strlist_free(&steps);
-    strlist_free(&fields);
-    free(answer);
+    const char *step = name + strcspn(name, ".");
+    char *job = xstrndup(name, strcspn(name, ".+"));
+    find_slurm_job(loop, job, where);
     free(job);
+    if (!where->slurm_job || where->choices.count > 1)
+        return;
+    free(where->name);
+    where->name = xasprintf("%s%s", where->slurm_job, step);
+    strlist_free(&where->choices);
+    find_steps(loop, where);
+    if (*step || where->choices.count == 1)
+        strlist_free(&where->choices);
 }
 
 /* qstat breaks a long line anywhere, and goes on after a tab. */
@@ -116,125 +147,26 @@ static void ask_pbs(struct event_base *loop, const char *name, struct whereabout
     free(answer);
 }
 
-static void by_srun(const struct whereabouts *where, const char *host,
-                    const struct strlist *command, struct strlist *argv)
-{
-    strlist_split(argv,
-                  "srun --overlap --nodes=1 --ntasks=1 --ntasks-per-node=1 --cpu-bind=none "
-                  "--mpi=none --input=none --chdir=/ --quiet --job-name=iolaus",
-                  " ");
-    strlist_addf(argv, "--jobid=%s", where->slurm_job);
-    strlist_addf(argv, "--nodelist=%s", host);
-    strlist_extend(argv, command);
-}
-
-static void by_ssh(const struct whereabouts *where, const char *host, const struct strlist *command,
-                   struct strlist *argv)
-{
-    strlist_split(argv, "ssh -x -T -o BatchMode=yes -o ControlMaster=no", " ");
-    strlist_add(argv, host);
-    for (size_t i = 0; i < command->count; i++)
-        strlist_take(argv, shell_quote(command->items[i]));
-}
-
-/* Shows what a relayed command printed, and none of what its carrier did. */
-static enum status pass_on(const struct chore *chore, const char *begin, const char *host)
-{
-    const char *end = NULL;
-    for (const char *at = begin; (at = strstr(at, END_MARK)); at++)
-        end = at;
-    uint32_t status;
-    const char *digits = end ? end + strlen(END_MARK) : "";
-    if (!scan_u32(&digits, &status) || status > STATUS_NOT_HERE) {
-        char *why = chore_complaint(chore);
-        complain(STATUS_FAILED, "lost touch with %s: %s", host, why);
-        free(why);
-        return STATUS_FAILED;
-    }
-    fwrite(begin, 1, (size_t)(end - begin), stdout);
-    struct strlist lines = {0};
-    strlist_split(&lines, buf_text(&chore->errors), "\r\n");
-    for (size_t i = 0; i < lines.count; i++)
-        if (skip_prefix(lines.items[i], "iolaus: "))
-            complain(status, "%s", skip_prefix(lines.items[i], "iolaus: "));
-    strlist_free(&lines);
-    return status;
-}
-
-/* The second way is tried only if the command never began, so that no signal is sent twice. */
-static enum status run_on(struct event_base *loop, const struct whereabouts *where,
-                          const char *host, const struct strlist *command, uint64_t milliseconds,
-                          struct buf *trouble)
-{
-    for (int way = where->slurm_job ? 0 : 1; way < 2; way++) {
-        struct chore chore = {0};
-        (way == 0 ? by_srun : by_ssh)(where, host, command, &chore.argv);
-        chores_run(loop, &chore, 1, milliseconds);
-        const char *begin = strstr(buf_text(&chore.output), BEGIN_MARK);
-        enum status status = begin ? pass_on(&chore, begin + strlen(BEGIN_MARK), host) : 0;
-        char *why = chore_complaint(&chore);
-        if (!begin)
-            buf_printf(trouble, "; %s to %s: %s", chore.argv.items[0], host, why);
-        free(why);
-        chore_free(&chore);
-        if (begin)
-            return status;
-    }
-    return STATUS_NOT_HERE;
-}
-
-static enum status visit(struct event_base *loop, const struct whereabouts *where, const char *name,
-                         const struct strlist *command, uint32_t budget_ms)
-{
-    const struct hosts *hosts = &where->cluster.hosts;
-    const char *scheduler = where->slurm_job ? "Slurm" : "PBS";
-    if (hosts->count == 0)
-        return complain(STATUS_FAILED, "the scheduler knows job %s, but it is not running", name);
-    struct buf trouble = {0};
-    enum status status = STATUS_NOT_HERE;
-    for (size_t i = 0; i < hosts->count && i < MOST_HOSTS_TRIED && status == STATUS_NOT_HERE; i++)
-        status = run_on(loop, where, hosts->items[i].name, command,
-                        (uint64_t)budget_ms + SCHEDULER_PATIENCE_MS, &trouble);
-    if (status == STATUS_NOT_HERE)
-        status = complain(STATUS_FAILED, "found no mpiexec of yours in %s job %s%s", scheduler,
-                          name, buf_text(&trouble));
-    buf_free(&trouble);
-    return status;
-}
-
-/* "17", "17_3", "17.0", "17[3].server": nothing that squeue or qstat could take for an option. */
+/* "17", "17_3", "17+1", "17.0", "17[3].server": nothing that could be taken for an option. */
 static bool looks_like_scheduler_id(const char *name)
 {
     uint32_t number;
-    return scan_u32(&name, &number) && strchr("._[", *name) && !strpbrk(name, ", \t\n");
+    return scan_u32(&name, &number) && strchr("._+[", *name) && !strpbrk(name, ", \t\n");
 }
 
-enum status scheduler_relay(struct event_base *loop, const char *name, bool add_name,
-                            const struct options *options)
+void scheduler_locate(struct event_base *loop, const char *name, struct whereabouts *where)
 {
-    struct whereabouts where = {0};
+    *where = (struct whereabouts){.name = xstrdup(name)};
     if (looks_like_scheduler_id(name))
-        ask_slurm(loop, name, &where);
-    if (looks_like_scheduler_id(name) && !where.known)
-        ask_pbs(loop, name, &where);
-    if (!where.known)
-        return STATUS_NOT_HERE;
+        ask_slurm(loop, name, where);
+    if (looks_like_scheduler_id(name) && !where->known)
+        ask_pbs(loop, name, where);
+}
 
-    struct error error;
-    struct strlist command = {0};
-    char *self = os_sibling_program("iolaus", &error);
-    strlist_add(&command, self ? self : "iolaus");
-    strlist_add(&command, options->argv[0]);
-    strlist_add(&command, "--relayed");
-    if (add_name)
-        strlist_add(&command, name);
-    for (char **word = options->argv + 1; *word; word++)
-        strlist_add(&command, *word);
-    enum status status = visit(loop, &where, name, &command, options->query.budget_ms);
-
-    strlist_free(&command);
-    free(self);
-    free(where.slurm_job);
-    cluster_free(&where.cluster);
-    return status;
+void whereabouts_free(struct whereabouts *where)
+{
+    free(where->name);
+    free(where->slurm_job);
+    cluster_free(&where->cluster);
+    strlist_free(&where->choices);
 }

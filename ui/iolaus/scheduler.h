@@ -1,22 +1,24 @@
-/* Reaches a job that is not on this machine: asks Slurm or PBS where it runs, and runs the same
- * command there, by srun or ssh, with --relayed.
- *
- * A relayed command puts its output between two marks, the second with its status. So neither a
- * login script's chatter nor the fate of srun is taken for its own. */
+/* Asks Slurm or PBS where a job runs. */
 #pragma once
 
 #include "lib/loop.h"
-#include "ui/iolaus/options.h"
+#include "pm/placement/hosts.h"
+
+enum { SCHEDULER_PATIENCE_MS = 30000 }; /* for a command of a busy controller's, or for a login */
+
+struct whereabouts {
+    bool known;
+    char *name;             /* by which its mpiexec knows itself */
+    char *slurm_job;        /* as srun wants it; NULL under PBS */
+    bool takes_steps;       /* or srun would wait: the job is suspended, say */
+    struct cluster cluster; /* hosts that may have a proxy; none unless it runs */
+    struct strlist choices; /* the tasks or steps that the name could mean, if there are several */
+};
 
 const char *scheduler_current_job(void); /* whose environment we have, or NULL */
 
-/* `add_name` says that the command line lacks `name`. STATUS_NOT_HERE, with nothing said, if no
- * scheduler knows such a job. */
-enum status scheduler_relay(struct event_base *loop, const char *name, bool add_name,
-                            const struct options *options);
-
-void relay_begin(void);
-enum status relay_end(enum status status); /* returns the status to exit with */
+void scheduler_locate(struct event_base *loop, const char *name, struct whereabouts *where);
+void whereabouts_free(struct whereabouts *where);
 
 /* The first host in `qstat -f`, where the job's script runs; NULL if it is not running. */
 char *pbs_first_host(const char *listing);
