@@ -30,7 +30,8 @@ static const struct {
     {"iolaus-proxy: not found", missing_proxy},
     {"iolaus-proxy: Command not found", missing_proxy},
     {"is not recognized as", "put the directory of iolaus-proxy.exe on the node's PATH"},
-    {"Requested node configuration is not available", "name only nodes of the allocation"},
+    {"Requested node configuration is not available",
+     "name only nodes of the allocation, as Slurm spells them, or use -launcher ssh"},
     {"Invalid job id", "check the job's number with squeue"},
 };
 

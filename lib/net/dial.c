@@ -159,7 +159,9 @@ static void try_next_host(struct dial *dial)
 static void report_failure(struct dial *dial)
 {
     char *why = strlist_join(&dial->failures, ", ");
-    dial->handler->failed(dial->arg, *why ? why : "no address is known", !dial->somebody_there);
+    dial->handler->failed(
+        dial->arg, *why ? why : "no address but loopback was offered; check -iface and -localhost",
+        !dial->somebody_there);
     free(why);
 }
 

@@ -31,12 +31,15 @@ static void identify_scheduler_job(const struct settings *settings, struct ident
 void survey_identity(const struct node *node, uint64_t age_ms, struct identity *identity)
 {
     const struct settings *settings = node_settings(node);
-    const char *user = job_variable(settings, "USER");
+    static const char *const names[] = {"USER", "LOGNAME", "USERNAME", "SLURM_JOB_USER"};
+    const char *user = NULL;
+    for (size_t i = 0; i < COUNT_OF(names) && !user; i++)
+        user = job_variable(settings, names[i]);
     *identity = (struct identity){
         .id = xstrdup(settings->job_id),
         .mpiexec_host = xstrdup(settings->mpiexec_host ? settings->mpiexec_host : ""),
         .mpiexec_pid = settings->mpiexec_pid,
-        .user = xstrdup(user ? user : job_variable(settings, "USERNAME")),
+        .user = xstrdup(user),
         .from_root = node_is_root(node),
         .age_ms = age_ms,
     };
