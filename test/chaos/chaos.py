@@ -33,8 +33,7 @@ def judge(job: Job, saboteur: Saboteur) -> None:
     assert job.status is not None
     if job.status < 0 and ("mpiexec", -job.status) not in saboteur.hits:
         raise Broken("mpiexec died by a signal that it was not sent")
-    uncovered = saboteur.killed_all_managers() and "pidns" not in job.shape.options
-    job.check_nothing_left(job.status < 0, "daemon" if uncovered else "")
+    job.check_nothing_left(job.status < 0, saboteur.may_survive)
     # Where nodes share a machine, one's sweep can take another's proxy and guardian together.
     swept = saboteur.harmed and job.shape.bootstrap in ("fork", "relay")
     if job.directories_left() and not swept and not saboteur.killed_all_managers():

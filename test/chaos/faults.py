@@ -184,4 +184,10 @@ class Saboteur:
         killed = set(kills)
         if self.job.shape.bootstrap == "slurm" and ("carrier" in killed or kills.count("proxy") > 1):
             killed.add("guardian")  # by Slurm, once srun has gone
-        return killed >= set(MANAGERS if self.job.family.is_local else MANAGERS[1:])
+        spared = set(MANAGERS if self.job.family.is_local else MANAGERS[1:]) - killed
+        return len(spared) <= kills.count("other")  # a manager is that until it has its name
+
+    def may_survive(self, process: Process) -> bool:
+        """This can change after mpiexec has died, since a pause may end in a kill."""
+        return (process.role == "daemon" and "pidns" not in self.job.shape.options and
+                self.killed_all_managers())

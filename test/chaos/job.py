@@ -113,12 +113,12 @@ class Job:
         if not self.wait(PATIENCE, self.has_returned):
             raise Broken(f"mpiexec has not returned after {PATIENCE} s")
 
-    def check_nothing_left(self, mpiexec_died: bool, spared_role: str = "") -> None:
+    def check_nothing_left(self, mpiexec_died: bool,
+                           may_survive: Callable[[Process], bool] = lambda _: False) -> None:
         """What mpiexec can wait for must be gone when it returns, and the rest soon after."""
         if not mpiexec_died and self.family.is_local and self.at_return:
             raise Broken("mpiexec returned before " + ", ".join(map(str, self.at_return)))
-        if not self.wait(PATIENCE, lambda: all(
-                process.role == spared_role for process in self.family.living())):
+        if not self.wait(PATIENCE, lambda: all(map(may_survive, self.family.living()))):
             raise Broken("processes are left")
         self.family.destroy()
         self.stalled = False
