@@ -76,6 +76,8 @@ static bool has_all(const struct gpus *all, const struct gpus *some)
  * their own numbers instead: only a Slurm that hides other jobs' devices counts from 0 again. */
 static void narrow(struct gpus *gpus, const char *list, bool may_name_them)
 {
+    if (gpus->count == 0)
+        return;
     struct gpus chosen = gpus_listed(list, NONE);
     if (!may_name_them || !has_all(gpus, &chosen)) {
         free(chosen.items);

@@ -182,8 +182,9 @@ class Saboteur:
         """Of some node, perhaps. Beyond this machine, mpiexec is not one of them."""
         kills = [role for role, number in self.hits if number not in HARMLESS + STOPS + REQUESTS]
         killed = set(kills)
-        if self.job.shape.bootstrap == "slurm" and ("carrier" in killed or kills.count("proxy") > 1):
-            killed.add("guardian")  # by Slurm, once srun has gone
+        lost_srun = "carrier" in killed or kills.count("proxy") > 1
+        if self.job.shape.bootstrap == "slurm" and lost_srun:
+            killed.add("guardian")  # by Slurm, which then cancels the step
         spared = set(MANAGERS if self.job.family.is_local else MANAGERS[1:]) - killed
         return len(spared) <= kills.count("other")  # a manager is that until it has its name
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* A blocking call would spin while another rank is stopped or cut off, and tests share the cores. */
+/* A blocking call would spin while another rank is stopped or cut off, and tests share cores. */
 static int any_rank(int mine)
 {
     int any;
