@@ -6,7 +6,7 @@ load helpers
 # Sets FIRST and SECOND to two of the CPUs that this test may use.
 two_cpus() {
     need python3
-    read -r FIRST SECOND _ < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)))')
+    read -r FIRST SECOND _ <<<"$(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)))')"
     [[ -n $SECOND ]] || lacking "two CPUs"
 }
 

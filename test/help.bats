@@ -11,7 +11,7 @@ variables_in() { grep -oE '\b(HYDRA|IOLAUS|I_MPI|MPIEXEC|MPICH|MPIR)_[A-Z0-9_]+'
     launch 0 -help
     (($(wc -l <<<"$output") <= 50))
     local topics
-    read -ra topics < <(sed '1,/with a topic/d' <<<"$output" | xargs)
+    read -ra topics <<<"$(sed '1,/with a topic/d' <<<"$output" | xargs)"
     for topic in "${topics[@]}"; do mpiexec -h "$topic" | tail -n +2; done >by-topic
     launch 0 --help all
     same "$(tail -n +2 <<<"$output")" "$(<by-topic)"

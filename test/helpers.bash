@@ -105,7 +105,9 @@ one_message() {
 # launch STATUS ARGUMENT...: runs mpiexec, which must return that status and leave nothing.
 launch() {
     run "-$1" --separate-stderr as_user mpiexec "${@:2}" || return
-    none_left || fail "mpiexec returned before all its processes had ended"
+    local left
+    left=$(tagged)
+    [[ -z $left ]] || fail "mpiexec returned before these had ended: $left"$'\n'"$(show_processes)"
 }
 
 # The last command's stdout, with its lines in order.

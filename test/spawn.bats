@@ -149,19 +149,19 @@ END
     same "$(grep -cF "found=TRUE;value=$port;" <<<"$output")" 64
 }
 
-# Counts the job's processes, and the descriptors and children, zombies too, of its managers.
+# A line for each of the job's processes, and for each descriptor and child, zombies too, of its
+# managers. Not to be piped: the reader would be tagged, and counted if it had started by then.
 holdings() {
     local pid
-    {
-        tagged
-        for pid in $JOB $(proxy_pid); do
-            ls "/proc/$pid/fd"
-            pgrep -P "$pid" || true
-        done
-    } | wc -l
+    tagged
+    for pid in $JOB $(proxy_pid); do
+        ls "/proc/$pid/fd"
+        pgrep -P "$pid" || true
+    done
 }
 
-holds_at_most() { (($(holdings) <= $1)); }
+count_holdings() { wc -l <<<"$(holdings)"; }
+holds_at_most() { (($(count_holdings) <= $1)); }
 
 has_lines() { (($(grep -c "$2" job.out) == $1)) && ! pids_of pmi-client >/dev/null; }
 
@@ -179,7 +179,7 @@ heap_kb() {
         spawn 20; rank ready await=measured; spawn "$0"; rank await=stop; pmi-client "$FINALIZE"' "$rounds"
     wait_for ranks_ready 1
     wait_for has_lines 40 finalize_ack
-    before=$(holdings) memory=$(heap_kb)
+    before=$(count_holdings) memory=$(heap_kb)
     touch measured
     EVENT_DEADLINE=100 wait_for has_lines $((2 * (20 + rounds))) finalize_ack
     wait_for holds_at_most "$before"

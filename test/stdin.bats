@@ -20,7 +20,7 @@ position_of_stdin() { awk '$1 == "pos:" { print $2 }' "/proc/$1/fdinfo/0"; }
     head -c 20000000 /dev/urandom >data
     cp data copy
     launch 0 cmp - data <copy
-    launch 0 cmp - data < <(cat data)
+    run -0 mpiexec cmp - data < <(cat data) # not `launch`, which could find cat still there
 }
 
 @test "input that comes back as output does not deadlock" {
