@@ -22,10 +22,16 @@ unpack_zips() {
 }
 
 # Wine's own services start here, outside any test, and leave by themselves if the run is killed.
+# They make every socket of a Windows program, and are slow to list the connections of a busy
+# machine, so they get a network of their own where that is allowed.
 start_wine() {
+    local start='wineserver -p600 && wine winecfg -v win10'
     mkdir "$WINEPREFIX"
-    wineserver -p600
-    wine winecfg -v win10
+    if unshare -n ip link set lo up; then
+        unshare -n sh -c "ip link set lo up && $start"
+    else
+        sh -c "$start"
+    fi
 }
 
 setup_file() {
@@ -46,6 +52,20 @@ teardown_file() {
 setup() {
     begin_test
     has_tools || lacking "mingw-w64 and Wine: scripts/packages test"
+}
+
+# If a process is ended while it is being created, Wine 8 counts it as gone, but its loader may wait
+# for ever for the server's first reply. It has not yet mapped the program, or taken its name.
+end_stillborn_loaders() {
+    local pid
+    for pid in $(pids_of wine64); do
+        grep -qs '\.exe$' "/proc/$pid/maps" || signal KILL "$pid" || true
+    done
+}
+
+teardown() {
+    end_stillborn_loaders
+    end_test
 }
 
 windows_tests() {
