@@ -25,6 +25,14 @@ cancel_under_sbatch() {
     contains "$(<job.err)" mpiexec: SIGTERM
 }
 
+queue_is_empty() { [[ -z $(on_head squeue -h) ]]; }
+
+# A node that is cut off while it completes an earlier job is not granted again.
+cut_an_idle_node_at_launch() {
+    wait_for queue_is_empty
+    cut_at_launch
+}
+
 @test "slurm: KILL of mpiexec" {
     each_kind kill_mpiexec
 }
@@ -79,5 +87,5 @@ cancel_under_sbatch() {
 
 # Last, since Slurm takes a while to trust the node again.
 @test "slurm: a node cut off at launch" {
-    each_kind cut_at_launch
+    each_kind cut_an_idle_node_at_launch
 }
