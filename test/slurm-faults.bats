@@ -25,11 +25,11 @@ cancel_under_sbatch() {
     contains "$(<job.err)" mpiexec: SIGTERM
 }
 
-queue_is_empty() { [[ -z $(on_head squeue -h) ]]; }
+none_completing() { [[ -z $(on_head squeue -h -t completing) ]]; }
 
 # A node that is cut off while it completes an earlier job is not granted again.
 cut_an_idle_node_at_launch() {
-    wait_for queue_is_empty
+    wait_for none_completing
     cut_at_launch
 }
 
