@@ -78,6 +78,8 @@ class Saboteur:
     def dooms(self, role: str, number: int) -> bool:
         if role != "mpiexec" and not self.job.all_started():
             return False  # a proxy that is lost during the launch may be started again
+        if role != "mpiexec" and self.job.hold.closed:
+            return False  # its work may be done, and a job that succeeds waits for its reader
         if role == "rank":
             return number == SIGKILL and "-disable-auto-cleanup" not in self.job.shape.options
         return role in MANAGERS and number in (SIGKILL, *REQUESTS)
