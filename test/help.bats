@@ -50,10 +50,10 @@ variables_in() { grep -oE '\b(HYDRA|IOLAUS|I_MPI|MPIEXEC|MPICH|MPIR)_[A-Z0-9_]+'
     same "$(groff -man -ww -z "$page" 2>&1)" ""
 }
 
-# offered LINE: what bash offers with the cursor at the end of the line.
+# offered LINE: what bash offers with the cursor at the end of the line. Readline drops repeats.
 offered() {
     COMP_LINE=$1 COMP_POINT=${#1} _iolaus_mpiexec mpiexec "${1##* }"
-    echo "${COMPREPLY[*]}"
+    printf '%s\n' "${COMPREPLY[@]}" | sort -u | paste -sd ' '
 }
 
 @test "bash completes options, their values, programs and arguments" {
