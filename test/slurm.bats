@@ -137,6 +137,36 @@ teardown() {
     same "$status/$stderr/$(sorted | xargs)" "0//a b c"
 }
 
+@test "proxies take a secret that comes after they have looked in on the root" {
+    printf '%s\n' '#!/bin/sh' '{ until [ -e go ]; do sleep 0.1; done; cat; } | srun "$@"' >slow-stdin
+    chmod +x slow-stdin
+    start_job "$TESTBED" run salloc -Q -s -N3 mpiexec -launcher-exec ./slow-stdin -fanout 1 \
+        rank ready await=stop
+    wait_for pids_on n3 iolaus-proxy
+    sleep 1.5
+    touch go
+    wait_for ranks_ready 3
+    # Only proxies with the secret can form a tree.
+    same "$(on_head ss -Htnp | grep -c "pid=$(pids_on head iolaus-proxy),")" 1
+    touch stop
+    finish_job
+    same "$status/$stderr" 0/
+}
+
+@test "proxies do not await the secret from an srun that was killed" {
+    mkfifo silence
+    printf '%s\n' '#!/bin/sh' 'exec srun "$@" <>silence' >holds-stdin
+    chmod +x holds-stdin
+    allocate -s -N2
+    start_job "$TESTBED" run mpiexec -jobid "$ALLOCATION" -launcher-exec ./holds-stdin rank
+    wait_for pids_on n1 iolaus-proxy
+    wait_for pids_on n2 iolaus-proxy
+    signal KILL "$(pids_on head iolaus-proxy)"
+    finish_job
+    same "$status" 255
+    wait_for none_left
+}
+
 @test "a job survives scontrol suspend" {
     start_job "$TESTBED" run salloc -Q -s -N2 mpiexec -node-timeout 1.5 \
         sh -c 'echo $SLURM_JOB_ID >job; exec rank ready await=stop'

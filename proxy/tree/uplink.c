@@ -29,7 +29,7 @@ struct search {
     struct uplink *uplink;
     char *host_name;
     struct key public_key, token;
-    struct timer *limit, *next_step;
+    struct timer *limit, *head_start, *next_look;
     struct interrupts *interrupts;
 
     struct stream *stdio;
@@ -39,7 +39,7 @@ struct search {
     bool has_called;
     struct error call_failure;
     struct listener *listener;
-    struct dial_target root; /* where our call reached it */
+    struct dial_target root; /* where it may be, or where our call reached it */
     struct dial *look_back;
     uint32_t look_back_ms;
 
@@ -103,28 +103,65 @@ static void on_guardian_death(void *search)
     end_search(search, EXIT_NO_UPLINK);
 }
 
-/* Waiting to be called. The root holds no connection for us, so we look in on it now and then. */
+static struct dial_target parent_target(const struct search *search)
+{
+    const struct proxy_arguments *arguments = &search->arguments;
+    struct dial_target target = {.port = (uint16_t)arguments->port,
+                                 .public_key = search->public_key};
+    strlist_split(&target.hosts, arguments->call ? arguments->call : "", ",");
+    if (text_equal(arguments->parent, search->host_name))
+        strlist_add(&target.hosts, "127.0.0.1");
+    return target;
+}
 
-static void end_look(struct search *search)
+/* Waiting, for the secret or to be called. The root holds no connection for us, and Slurm keeps our
+ * stdin open after srun has died, so we look in on the root now and then. */
+
+static void stop_awaiting_secret(struct search *search);
+
+static void start_looking(struct search *search)
+{
+    search->look_back_ms = LOOK_BACK_FIRST_MS;
+    timer_start(search->next_look, search->look_back_ms);
+}
+
+static void stop_looking(struct search *search)
 {
     dial_free(search->look_back);
     search->look_back = NULL;
+    timer_stop(search->next_look);
+}
+
+static void look_again_later(struct search *search)
+{
+    stop_looking(search);
     if (search->look_back_ms < LOOK_BACK_MAX_MS)
         search->look_back_ms *= 2;
-    timer_start(search->next_step, search->look_back_ms);
+    timer_start(search->next_look, search->look_back_ms);
 }
 
 static void on_root_alive(void *search, struct link *link, const struct address *address)
 {
     link_free(link);
-    end_look(search);
+    look_again_later(search);
 }
 
-static void on_root_missing(void *search, const char *why, bool nobody_there)
+static void on_root_missing(void *arg, const char *why, bool nobody_there)
 {
-    end_look(search);
-    if (nobody_there)
+    struct search *search = arg;
+    if (!nobody_there)
+        look_again_later(search);
+    else if (search->has_called)
         end_search(search, EXIT_NO_UPLINK); /* the job has ended, and says why itself */
+    else
+        stop_awaiting_secret(search); /* it may be a firewall, which a call would report */
+}
+
+static void look_back(void *arg)
+{
+    static const struct dial_handler handler = {on_root_alive, on_root_missing};
+    struct search *search = arg;
+    search->look_back = dial_start(search->loop, &search->root, &handler, search);
 }
 
 static void on_introduced(void *arg, struct caller *caller)
@@ -178,8 +215,7 @@ static void on_answered(void *arg, enum answer answer, struct link *link, const 
     } else if (answer == ANSWER_WAIT) {
         /* Our parent has its own time to come up, and the root to step in for it. */
         timer_start(search->limit, search->arguments.timeout_s * UINT64_C(3000));
-        search->look_back_ms = LOOK_BACK_FIRST_MS;
-        timer_start(search->next_step, search->look_back_ms);
+        start_looking(search);
     } else if (answer == ANSWER_DISMISSED) {
         end_search(search, UPLINK_NOT_NEEDED);
     } else if (search->greeting) {
@@ -189,21 +225,19 @@ static void on_answered(void *arg, enum answer answer, struct link *link, const 
     }
 }
 
-static void call_parent(struct search *search)
+static void call_parent(void *arg)
 {
     static const struct call_handler handler = {on_reached, on_answered};
+    struct search *search = arg;
     const struct proxy_arguments *arguments = &search->arguments;
     struct call_request request = {
-        .target = {.port = (uint16_t)arguments->port, .public_key = search->public_key},
+        .target = parent_target(search),
         .token = search->token,
         .secret = search->uplink->secret,
         .needs_munge = arguments->auth == AUTH_MUNGE,
         .without_munge = arguments->auth == AUTH_SECRET,
         .retries = arguments->retries ? arguments->retries : DEFAULT_RETRIES,
     };
-    strlist_split(&request.target.hosts, arguments->call ? arguments->call : "", ",");
-    if (text_equal(arguments->parent, search->host_name))
-        strlist_add(&request.target.hosts, "127.0.0.1");
     struct claim claim = {
         .version = PROTOCOL_VERSION,
         .ticket = arguments->ticket,
@@ -214,16 +248,6 @@ static void call_parent(struct search *search)
     put_claim(&request.claim, &claim);
     search->has_called = true;
     search->call = call_start(search->loop, &request, &handler, search);
-}
-
-static void take_next_step(void *arg)
-{
-    static const struct dial_handler handler = {on_root_alive, on_root_missing};
-    struct search *search = arg;
-    if (search->has_called)
-        search->look_back = dial_start(search->loop, &search->root, &handler, search);
-    else
-        call_parent(search);
 }
 
 /* One that belongs to another job is no use. A proxy that has none proves itself as a wrapper's
@@ -238,6 +262,14 @@ static void take_secret(struct search *search, const char *text)
         secret_free(secret);
 }
 
+static void stop_awaiting_secret(struct search *search)
+{
+    stop_looking(search);
+    stream_want_input(search->stdio, false);
+    take_secret(search, search->secret_line.data);
+    call_parent(search);
+}
+
 static void on_secret_input(void *arg)
 {
     struct search *search = arg;
@@ -247,11 +279,17 @@ static void on_secret_input(void *arg)
     if (count == STREAM_AGAIN)
         return;
     buf_commit(line, (size_t)count);
-    if (count != STREAM_END && line->length < KEY_DIGITS)
-        return;
-    stream_want_input(search->stdio, false);
-    take_secret(search, line->data);
-    call_parent(search);
+    if (count == STREAM_END || line->length == KEY_DIGITS)
+        stop_awaiting_secret(search);
+}
+
+static void await_secret(struct search *search)
+{
+    static const struct stream_handler handler = {.readable = on_secret_input};
+    stream_watch(search->stdio, &handler, search);
+    stream_want_input(search->stdio, true);
+    search->root = parent_target(search);
+    start_looking(search);
 }
 
 /* Stdio. */
@@ -266,7 +304,7 @@ static void on_greeted(void *arg, const char *why)
     } else if (!search->arguments.key) {
         give_up(search, why, "the link to mpiexec needs it; check ssh's options and login scripts");
     } else if (!search->has_called) {
-        timer_start(search->next_step, 0);
+        timer_start(search->head_start, 0);
     } else if (!search->call) {
         cannot_reach(search, search->call_failure.text);
     }
@@ -278,7 +316,7 @@ static void greet(struct search *search, bool on_terminal)
     struct key fingerprint = {0};
     if (search->arguments.key) {
         fingerprint = key_fingerprint(&search->token);
-        timer_start(search->next_step, STDIO_HEAD_START_MS);
+        timer_start(search->head_start, STDIO_HEAD_START_MS);
     }
     search->greeting = greeting_send(search->stdio, search->arguments.key ? &fingerprint : NULL,
                                      !on_terminal, &handler, search);
@@ -300,7 +338,6 @@ static bool prepare_to_call(struct search *search, struct error *error)
 
 static bool begin(struct search *search, int argc, char **argv, struct error *error)
 {
-    static const struct stream_handler secret_reader = {.readable = on_secret_input};
     struct proxy_arguments *arguments = &search->arguments;
     if (!proxy_arguments_parse(arguments, argc, argv, error) ||
         (arguments->key && !prepare_to_call(search, error)))
@@ -316,12 +353,10 @@ static bool begin(struct search *search, int argc, char **argv, struct error *er
     search->stdio = guardian_take_stdio(search->loop, error);
     if (!search->stdio)
         return false;
-    if (arguments->stdio) {
+    if (arguments->stdio)
         greet(search, on_terminal);
-    } else {
-        stream_watch(search->stdio, &secret_reader, search);
-        stream_want_input(search->stdio, true);
-    }
+    else
+        await_secret(search);
     return true;
 }
 
@@ -331,7 +366,8 @@ int uplink_open(struct event_base *loop, struct guardian *guardian, int argc, ch
     *uplink = (struct uplink){0};
     struct search search = {.loop = loop, .uplink = uplink, .host_name = os_host_name()};
     search.limit = timer_new(loop, on_limit, &search);
-    search.next_step = timer_new(loop, take_next_step, &search);
+    search.head_start = timer_new(loop, call_parent, &search);
+    search.next_look = timer_new(loop, look_back, &search);
     guardian_on_death(guardian, loop, on_guardian_death, &search);
     struct error error;
     if (!begin(&search, argc, argv, &error))
@@ -350,7 +386,8 @@ int uplink_open(struct event_base *loop, struct guardian *guardian, int argc, ch
     dial_free(search.look_back);
     listener_free(search.listener);
     timer_free(search.limit);
-    timer_free(search.next_step);
+    timer_free(search.head_start);
+    timer_free(search.next_look);
     strlist_free(&search.root.hosts);
     buf_free(&search.secret_line);
     free(search.host_name);
