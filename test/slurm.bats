@@ -7,6 +7,9 @@ load cluster
 
 in_allocation() { on_head salloc -Q -s "$@"; }
 
+# links_of PID: how many TCP connections that process on head has.
+links_of() { on_head ss -Htnp | grep -c "pid=$1,"; }
+
 teardown() {
     [[ -z ${ALLOCATION:-} ]] || on_head scancel "$ALLOCATION"
     end_test
@@ -120,7 +123,7 @@ teardown() {
     start_job "$TESTBED" run mpiexec -launcher slurm -launcher-exec ./srun -hosts "m[1-$nodes]" \
         -fanout 4 rank ready wait
     wait_for ranks_ready "$nodes"
-    same "$(on_head ss -Htnp | grep -c "pid=$(pgrep -P "$(pgrep -P "$JOB")"),")" 4
+    same "$(links_of "$(pgrep -P "$(pgrep -P "$JOB")")")" 4
     signal TERM "$JOB"
     finish_job
     same "$status" 143
@@ -147,7 +150,7 @@ teardown() {
     touch go
     wait_for ranks_ready 3
     # Only proxies with the secret can form a tree.
-    same "$(on_head ss -Htnp | grep -c "pid=$(pids_on head iolaus-proxy),")" 1
+    same "$(links_of "$(pids_on head iolaus-proxy)")" 1
     touch stop
     finish_job
     same "$status/$stderr" 0/

@@ -200,8 +200,6 @@ static void on_reached(void *arg, const struct address *address)
     struct search *search = arg;
     stop_greeting(search); /* or the parent could get two links from us */
     strlist_free(&search->root.hosts);
-    search->root = (struct dial_target){.port = (uint16_t)search->arguments.port,
-                                        .public_key = search->public_key};
     strlist_add(&search->root.hosts, address_format(address).text);
 }
 
@@ -288,7 +286,6 @@ static void await_secret(struct search *search)
     static const struct stream_handler handler = {.readable = on_secret_input};
     stream_watch(search->stdio, &handler, search);
     stream_want_input(search->stdio, true);
-    search->root = parent_target(search);
     start_looking(search);
 }
 
@@ -330,6 +327,7 @@ static bool prepare_to_call(struct search *search, struct error *error)
         return false;
     if (!key_parse(search->arguments.key, &search->public_key))
         return fail(error, "--key needs %d hex digits", KEY_DIGITS);
+    search->root = parent_target(search);
     search->token = key_random();
     take_secret(search, os_getenv(SECRET_VARIABLE));
     search->interrupts = interrupts_watch(search->loop, on_interrupt, search, error);
