@@ -13,6 +13,7 @@ enum {
     AT_ADDRESS = 52,
     AT_CODE = 52,
     AT_UNPADDED_CODE = 50,
+    AFTER_CODE_IS_FATAL = 4,
     AT_MESSAGE_POINTER = 60,
     AT_MESSAGE_UNITS = 72,
     AT_MESSAGE = 76,
@@ -53,6 +54,13 @@ static bool text_at(struct bytes *in, size_t at, char *text, size_t size)
     return end != NULL;
 }
 
+/* The library gives its own fatal errors the code 0, which would pass for success. */
+static int32_t decode_code(struct bytes *in, size_t at)
+{
+    int32_t code = (int32_t)u32_at(in, at);
+    return code == 0 && u32_at(in, at + AFTER_CODE_IS_FATAL) ? 1 : code;
+}
+
 static void decode_message(struct bytes *in, char *message)
 {
     uint16_t units[(MSMPI_MESSAGE_MAX - 1) / 3]; /* a unit takes three bytes at most */
@@ -72,7 +80,7 @@ static bool decode_arguments(struct bytes *in, bool unpadded, struct msmpi_comma
     switch (command->type) {
     case MSMPI_ABORT:
         command->rank = u16_at(in, AT_ARGUMENTS);
-        command->code = (int32_t)u32_at(in, unpadded ? AT_UNPADDED_CODE : AT_CODE);
+        command->code = decode_code(in, unpadded ? AT_UNPADDED_CODE : AT_CODE);
         decode_message(in, command->message);
         return true;
     case MSMPI_GET_ADDRESS:

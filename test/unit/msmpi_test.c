@@ -76,6 +76,19 @@ static void an_abort_has_its_code_in_either_layout(void **state)
     }
 }
 
+static void a_fatal_error_is_no_success(void **state)
+{
+    for (int i = 0; i < 4; i++) {
+        bool unpadded = i / 2, is_fatal = i % 2;
+        struct request_bytes request = request_of(MSMPI_ABORT);
+        put_at(&request, unpadded ? 50 : 52, 0, 4);
+        put_at(&request, unpadded ? 54 : 56, is_fatal, 4);
+        struct msmpi_command command;
+        assert_true(msmpi_decode(&request, sizeof request, unpadded, &command));
+        assert_int_equal(command.code, is_fatal);
+    }
+}
+
 static void a_long_message_is_cut(void **state)
 {
     struct request_bytes request = request_of(MSMPI_ABORT);
@@ -103,6 +116,7 @@ int main(void)
         cmocka_unit_test(a_command_names_its_caller_and_store),
         cmocka_unit_test(texts_must_end_within_their_fields),
         cmocka_unit_test(an_abort_has_its_code_in_either_layout),
+        cmocka_unit_test(a_fatal_error_is_no_success),
         cmocka_unit_test(a_long_message_is_cut),
         cmocka_unit_test(only_a_get_is_answered_with_a_value),
     };

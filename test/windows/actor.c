@@ -204,6 +204,7 @@ static const struct {
     {"mpi-names", mpi_names},
     {"mpi-spin", mpi_spin},
     {"mpi-abort", mpi_abort},
+    {"mpi-blunder", mpi_blunder},
     {"mpi-leave", mpi_leave},
 };
 

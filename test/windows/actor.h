@@ -18,4 +18,5 @@ void mpi_join(const char *unused);
 void mpi_names(const char *unused);
 void mpi_spin(const char *unused);
 void mpi_abort(const char *code);
+void mpi_blunder(const char *unused);
 void mpi_leave(const char *unused);

@@ -76,6 +76,11 @@ void mpi_abort(const char *code)
     MPI(Abort, (int, int), MPI_COMM_WORLD, (int)number_in(code));
 }
 
+void mpi_blunder(const char *unused)
+{
+    MPI(Barrier, (int), MPI_INT);
+}
+
 void mpi_leave(const char *unused)
 {
     require(MPI(Finalize, (void)) == 0, "MPI_Finalize");

@@ -24,10 +24,21 @@ static void nodes_form_one_world(void)
 static void abort_carries_its_code(void)
 {
     struct run run = {0};
-    run_to_end(&run, 70007, WORDS("-n", "2", "ACTOR", "mpi", "1:mpi-abort=70007", "wait"));
+    run_to_end(&run, 70007,
+               WORDS(TWO_NODES, "-n", "2", "ACTOR", "mpi", "1:mpi-abort=70007", "mpi-spin"));
     check_contains(buf_text(&run.err), "rank 1 ");
     check_contains(buf_text(&run.err), "MPI_Abort with code 70007");
     run_free(&run);
+}
+
+static void only_an_abort_of_the_users_can_succeed(void)
+{
+    struct run fatal = {0}, chosen = {0};
+    run_to_end(&fatal, 1, WORDS("-n", "2", "ACTOR", "mpi", "1:mpi-blunder", "wait"));
+    check_contains(buf_text(&fatal.err), "Fatal error in MPI_Barrier");
+    run_to_end(&chosen, 0, WORDS("-n", "2", "ACTOR", "mpi", "1:mpi-abort=0", "wait"));
+    run_free(&fatal);
+    run_free(&chosen);
 }
 
 static void exit_without_finalize_fails(void)
@@ -54,6 +65,7 @@ const struct test mpi_tests[] = {
     {"ranks-form-one-world", ranks_form_one_world},
     {"nodes-form-one-world", nodes_form_one_world},
     {"abort-carries-its-code", abort_carries_its_code},
+    {"only-an-abort-of-the-users-can-succeed", only_an_abort_of_the_users_can_succeed},
     {"exit-without-finalize-fails", exit_without_finalize_fails},
     {"taskkill-ends-busy-ranks", taskkill_ends_busy_ranks},
     {0},
