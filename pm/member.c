@@ -88,6 +88,15 @@ struct member *local_world_member(struct local_world *world, uint32_t rank)
 
 /* Reports. */
 
+/* Returns the serial number by which mpiexec's reply will find the callback; never 0. */
+static uint32_t await_reply(struct member *member, reply_fn *reply, void *arg)
+{
+    struct node *node = member->world->node;
+    *ARRAY_APPEND(node->requests, node->request_count) =
+        (struct open_request){++node->last_serial, member->world, reply, arg};
+    return node->last_serial;
+}
+
 static struct frame *report_about(const struct member *member, enum message type)
 {
     struct frame *frame = number_frame(type, member->world->spec.id);
@@ -124,6 +133,8 @@ void member_start_failed(struct member *member, int exit_status, const char *why
 void member_exited(struct member *member, struct exit_status status, enum exit_hint hint)
 {
     member->exited = true;
+    if (hint < EXIT_FORESEEN && (member->aborted || member->world->node->ending != ENDING_NOT_YET))
+        hint = EXIT_FORESEEN;
     struct frame *frame = report_about(member, MSG_EXITED);
     put_exit_status(&frame->body, status);
     put_u32(&frame->body, member->phase);
@@ -147,11 +158,14 @@ void member_finalize(struct member *member)
     member->phase = PHASE_FINALIZED;
 }
 
-void member_abort(struct member *member, int32_t code, const char *message)
+void member_abort(struct member *member, int32_t code, const char *message, reply_fn *heard,
+                  void *arg)
 {
+    member->aborted = true;
     struct frame *frame = report_about(member, MSG_ABORTED);
     put_u32(&frame->body, (uint32_t)code);
     put_text(&frame->body, message);
+    put_u32(&frame->body, heard ? await_reply(member, heard, arg) : 0);
     node_send_up(member->world->node, frame);
 }
 
@@ -246,10 +260,8 @@ void member_request(struct member *member, const struct request *request, reply_
                     void *arg)
 {
     struct node *node = member->world->node;
-    *ARRAY_APPEND(node->requests, node->request_count) =
-        (struct open_request){++node->last_serial, member->world, reply, arg};
     struct frame *frame = number_frame(MSG_REQUEST, node_host(node)->node);
-    put_u32(&frame->body, node->last_serial);
+    put_u32(&frame->body, await_reply(member, reply, arg));
     put_u32(&frame->body, member->world->spec.id);
     put_u32(&frame->body, member->rank);
     put_request(&frame->body, request);

@@ -18,7 +18,7 @@ struct member {
     uint32_t pid; /* 0 until it has started */
     enum phase phase;
     unsigned barriers; /* that it waits in */
-    bool exited;
+    bool aborted, exited;
     bool speaks_pmi; /* PMI-1 or PMI-2, whose libraries expect USR1 when a peer dies */
     size_t put_bytes;
     void *owner; /* the proxy's */
@@ -48,8 +48,10 @@ struct member *local_world_member(struct local_world *world, uint32_t rank); /* 
 
 void member_init(struct member *member); /* may come again, also after finalize */
 void member_finalize(struct member *member);
-void member_abort(struct member *member, int32_t code,
-                  const char *message); /* message may be NULL */
+/* Keep the rank until `heard` runs, if its protocol allows: its peers give up when they miss it,
+ * and their news could reach mpiexec first. `message` and `heard` may be NULL. */
+void member_abort(struct member *member, int32_t code, const char *message, reply_fn *heard,
+                  void *arg);
 /* Ends the job. The text goes on from "rank 3 (...) ", as in "sent a PMI line of over 1 MiB". */
 void member_fault(struct member *member, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -33,7 +33,7 @@ enum message {
     MSG_START_FAILED,   /* u32 world, u32 rank, u32 pid, u32 exit status, text */
     MSG_INITIALISED,    /* u32 world: the first of its ranks has */
     MSG_EXITED,         /* u32 world, u32 rank, u32 pid, exit status, u32 phase, u32 exit hint */
-    MSG_ABORTED,        /* u32 world, u32 rank, u32 pid, u32 code, optional text */
+    MSG_ABORTED,        /* u32 world, u32 rank, u32 pid, u32 code, optional text, u32 serial */
     MSG_RANK_FAULT,     /* u32 world, u32 rank, u32 pid, text */
     MSG_FAULT,          /* u32 exit status, text */
     MSG_LOST,           /* text: a proxy or a guardian has died, or fallen silent */
@@ -60,7 +60,12 @@ enum message {
 };
 
 /* What a rank's proxy knows of its exit, beyond the status. */
-enum exit_hint { EXIT_PLAIN, EXIT_MAY_BE_A_KILL, EXIT_AFTER_OUR_KILL };
+enum exit_hint {
+    EXIT_PLAIN,
+    EXIT_MAY_BE_A_KILL,
+    EXIT_FORESEEN, /* it had aborted, or its node was ending */
+    EXIT_AFTER_OUR_KILL,
+};
 
 /* From the most patient to the least. A later MSG_END can only move on. */
 enum ending {

@@ -26,8 +26,7 @@ static void blame(struct job *job, struct cause cause)
     }
 }
 
-/* A rank or a node was killed from outside. Its peers give up when they miss it, and that news can
- * travel faster. */
+/* The peers of a lost rank or node give up when they miss it, and that news can travel faster. */
 static void discount_echo(struct job *job)
 {
     int signal = job->cause.status.signal;
@@ -105,6 +104,27 @@ static void check_attendance(struct job *job, const struct job_world *world)
                                " before MPI_Init, where other ranks wait for it"));
 }
 
+/* Whether the rank died unasked, in a way that its peers answer with an abort. PIPE is an answer
+ * itself, and nobody answers with the code 0. */
+static bool provoked_abort(const struct job *job, struct exit_status status, enum phase phase,
+                           enum exit_hint hint)
+{
+    return job->cause.kind == CAUSE_ABORT && job->cause.status.code != 0 && hint < EXIT_FORESEEN &&
+           !job->plan->settings.ending.survive_deaths &&
+           (status.signal ? status.signal != SIGNAL_PIPE : phase == PHASE_RUNNING);
+}
+
+static bool is_blamed(const struct job *job, const struct job_world *world, uint32_t rank)
+{
+    return job->cause.pid == world->pids[rank] &&
+           job->cause.node == layout_node_of(&world->spec.layout, rank);
+}
+
+static const char *circumstance_of(struct exit_status status, enum phase phase)
+{
+    return !status.signal && phase == PHASE_RUNNING ? " without calling MPI_Finalize" : "";
+}
+
 void verdict_on_exit(struct job *job, struct job_world *world, uint32_t rank, enum phase phase,
                      enum exit_hint hint)
 {
@@ -113,18 +133,19 @@ void verdict_on_exit(struct job *job, struct job_world *world, uint32_t rank, en
         job->all.code |= status.code;
         job->all.signal = job->all.signal ? job->all.signal : status.signal;
     }
-    if (job->ending == ENDING_FAILURE && !world->cancelled && status.signal == SIGNAL_KILL &&
-        hint != EXIT_AFTER_OUR_KILL && job->cause.pid != world->pids[rank]) {
+    const char *circumstance = circumstance_of(status, phase);
+    bool was_killed = status.signal == SIGNAL_KILL && hint != EXIT_AFTER_OUR_KILL;
+    if (job->ending == ENDING_FAILURE && !world->cancelled && !is_blamed(job, world, rank) &&
+        (was_killed || provoked_abort(job, status, phase, hint))) {
         discount_echo(job);
-        blame(job, exit_cause(job, world, rank, CAUSE_RANK, ""));
+        blame(job, exit_cause(job, world, rank, CAUSE_RANK, circumstance));
     }
     if (is_moot(job, world))
         return;
 
-    if (status.signal || (hint == EXIT_MAY_BE_A_KILL && status.code && phase == PHASE_BEFORE_INIT))
-        rank_died(job, world, rank, "");
-    else if (phase == PHASE_RUNNING)
-        rank_died(job, world, rank, " without calling MPI_Finalize");
+    if (status.signal || phase == PHASE_RUNNING ||
+        (hint == EXIT_MAY_BE_A_KILL && status.code && phase == PHASE_BEFORE_INIT))
+        rank_died(job, world, rank, circumstance);
     else if (status.code)
         blame(job, exit_cause(job, world, rank, CAUSE_STATUS, ""));
 

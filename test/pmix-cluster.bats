@@ -46,3 +46,30 @@ spawned 2"
     one_message 'rank 1' n2 'MPI_Abort with code 7'
     same "$(on_node n1 ls -A /dev/shm)$(on_node n2 ls -A /dev/shm)" ''
 }
+
+@test "an abort returns to its rank only once the job is ending, so no peer misses it sooner" {
+    need_pmix
+    run -7 --separate-stderr on_head mpiexec -hosts n1 env --block-signal=TERM pmix-client abort
+    same "$output" '0 abort after TERM'
+}
+
+@test "Open MPI's abort over a missing rank does not hide how that rank ended" {
+    open_mpi ompi5 quit
+    mkfifo gate
+    local case how number expected words link
+    for case in 'exit 3 3 MPI_Finalize' 'raise 11 139 SIGSEGV'; do
+        read -r how number expected words <<<"$case"
+        start_job "$TESTBED" run mpiexec -hosts n1,n2 -n 2 quit 1 "$how" "$number"
+        wait_for grep -q quits job.out
+        for link in $(pids_on head ssh); do
+            if grep -qzx n2 "/proc/$link/cmdline"; then break; fi
+        done
+        signal STOP "$link"
+        : >gate
+        wait_for eval '! pids_on n1 quit'
+        signal CONT "$link"
+        finish_job
+        same "$status" "$expected"
+        one_message 'rank 1' n2 "$words"
+    done
+}

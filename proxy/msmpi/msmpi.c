@@ -18,7 +18,8 @@ enum { GUID_WORLD_AT = 0, GUID_STORE_AT = 4, GUID_JOB_AT = 8 };
 
 struct caller {
     struct member *member;
-    struct rpc_call *call; /* the one that it waits in */
+    struct rpc_call *call;  /* the one that it waits in */
+    struct rpc_call *abort; /* from any thread, so perhaps beside that */
 };
 
 struct served_world {
@@ -68,6 +69,14 @@ static void serve_finalize(struct caller *caller, const struct msmpi_command *co
 {
     member_finalize(caller->member);
     answer(caller, ERROR_SUCCESS, NULL);
+}
+
+static void abort_heard(void *arg, bool ok, const char *text)
+{
+    struct caller *caller = arg;
+    if (caller->abort)
+        rpc_answer(caller->abort, ERROR_SUCCESS, NULL);
+    caller->abort = NULL;
 }
 
 static void barrier_released(void *caller, struct reader data)
@@ -163,11 +172,12 @@ static void on_call(void *arg, struct rpc_call *call, const struct msmpi_command
         rpc_answer(call, ERROR_NOT_SUPPORTED, NULL);
     } else if (!caller || caller->member->exited) {
         rpc_answer(call, ERROR_INVALID_PARAMETER, NULL);
-    } else if (command->type == MSMPI_ABORT) { /* from any thread, so perhaps beside a call */
-        member_abort(caller->member, command->code, command->message[0] ? command->message : NULL);
-        rpc_answer(call, ERROR_SUCCESS, NULL);
-    } else if (caller->call) {
+    } else if (command->type == MSMPI_ABORT ? caller->abort : caller->call) {
         rpc_answer(call, ERROR_BUSY, NULL);
+    } else if (command->type == MSMPI_ABORT) {
+        caller->abort = call;
+        member_abort(caller->member, command->code, command->message[0] ? command->message : NULL,
+                     abort_heard, caller);
     } else {
         caller->call = call;
         handlers[command->type](caller, command);
@@ -217,8 +227,10 @@ static void served_world_free(void *arg)
     struct served_world *served = arg;
     if (!served)
         return;
-    for (uint32_t i = 0; i < served->world->member_count; i++)
+    for (uint32_t i = 0; i < served->world->member_count; i++) {
         answer(&served->callers[i], ERROR_OPERATION_ABORTED, NULL);
+        abort_heard(&served->callers[i], false, "");
+    }
     handle_close(served->node_map);
     free(served->node_map_name);
     free(served->callers);

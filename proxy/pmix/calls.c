@@ -84,20 +84,22 @@ static void change_phase(struct call *call, struct reader *in)
     acknowledge(call, ok);
 }
 
+static void replied(void *arg, bool ok, const char *text)
+{
+    answer(arg, ok, text, strlen(text));
+}
+
 static void abort_job(struct call *call, struct reader *in)
 {
     struct member *member = get_member(call, in);
     int32_t code = (int32_t)get_u32(in);
     const char *message = get_optional_text(in);
-    bool ok = member && reader_done(in);
-    if (ok)
-        member_abort(member, code, message);
-    acknowledge(call, ok);
-}
-
-static void replied(void *arg, bool ok, const char *text)
-{
-    answer(arg, ok, text, strlen(text));
+    if (member && reader_done(in)) {
+        call->world = member->world->spec.id;
+        member_abort(member, code, message, replied, call);
+    } else {
+        acknowledge(call, false);
+    }
 }
 
 /* The helper knows worlds by number. */

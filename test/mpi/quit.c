@@ -1,5 +1,6 @@
 /* quit RANK HOW NUMBER: that rank prints "rank R of N quits" and leaves while the rest wait for it.
- * HOW is abort (MPI_Abort), exit (with no MPI_Finalize) or raise (a signal). */
+ * HOW is abort (MPI_Abort), exit (with no MPI_Finalize) or raise (a signal).
+ * If there is a FIFO called `gate`, it leaves only once that is opened. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -29,6 +30,9 @@ int main(int argc, char **argv)
     if (rank == strtol(argv[1], NULL, 10)) {
         printf("rank %d of %d quits\n", rank, size);
         fflush(stdout);
+        FILE *gate = fopen("gate", "r");
+        if (gate)
+            fclose(gate);
         quit(argv[2], (int)strtol(argv[3], NULL, 10));
     }
     MPI_Barrier(MPI_COMM_WORLD);

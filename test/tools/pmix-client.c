@@ -1,12 +1,14 @@
 /* pmix-client [RANK:]STEP...: a rank on libpmix alone, for what no MPI library does on request.
  *
  * It initialises, takes the steps (those with a RANK only there), and exits 0 at once, whatever
- * state it is in. Those of the second line print the rank, the step and its result.
+ * state it is in. Those below the first line print the rank, the step and its result.
  *
  *   finalize  fence  put (its rank)  spawn=HOST (one rank, which connects and finalizes)
  *   get=RANK  publish=NAME  lookup=NAME  await=NAME (for a second)  connect (rank 1 and the spawn)
+ *   abort (with 7; its result is whether a blocked TERM came first)
  */
 #include <pmix.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,6 +105,14 @@ static void connect_worlds(const char *unused)
     report("connect", PMIx_Connect(pair, 2, NULL, 0), NULL);
 }
 
+static void abort_job(const char *unused)
+{
+    sigset_t pending;
+    check(PMIx_Abort(7, NULL, NULL, 0));
+    check(sigpending(&pending) == 0 ? PMIX_SUCCESS : PMIX_ERROR);
+    printf("%u abort %s TERM\n", self.rank, sigismember(&pending, SIGTERM) ? "after" : "before");
+}
+
 static void take(char *step)
 {
     static const struct {
@@ -110,7 +120,8 @@ static void take(char *step)
         void (*take)(const char *argument);
     } steps[] = {{"finalize", finalize}, {"put", put},         {"fence", fence},
                  {"get", get},           {"publish", publish}, {"lookup", lookup},
-                 {"await", await},       {"spawn", spawn},     {"connect", connect_worlds}};
+                 {"await", await},       {"spawn", spawn},     {"connect", connect_worlds},
+                 {"abort", abort_job}};
     const char *name = strsep(&step, "=");
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
         if (strcmp(name, steps[i].name) == 0) {

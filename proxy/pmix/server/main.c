@@ -30,8 +30,8 @@ void must(pmix_status_t status, const char *what)
     _exit(EXIT_FAILURE);
 }
 
-/* These three hold libpmix's thread, and so the rank, until the proxy has heard. A rank's exit is
- * judged by what the proxy knows at that moment. */
+/* These three hold libpmix's thread, and so the rank, until the proxy has heard, or of an abort
+ * mpiexec. A rank's exit is judged by what is known at that moment. */
 
 static pmix_status_t report(enum pmix_message type, const pmix_proc_t *proc, struct buf *more)
 {
