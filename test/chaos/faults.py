@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from signal import SIGCONT, SIGKILL, SIGSTOP, SIGURG
 
 from job import PATIENCE, Broken, Job
-from processes import Process, look_at
+from processes import Process, descendants, look_at
 from shape import Shape
 
 MOMENTS = ("launch", "running", "ending")
@@ -75,17 +75,22 @@ class Saboteur:
     def record(self, text: str) -> None:
         self.log.append(f"at {time.monotonic() - self.start:.4f} s: {text}")
 
-    def dooms(self, role: str, number: int) -> bool:
+    def is_above_ranks(self, pid: int) -> bool:
+        return not {rank.pid for rank in self.candidates("rank")}.isdisjoint(descendants(pid))
+
+    def dooms(self, role: str, pid: int, number: int) -> bool:
         if role != "mpiexec" and not self.job.all_started():
             return False  # a proxy that is lost during the launch may be started again
         if role != "mpiexec" and self.job.hold.closed:
             return False  # its work may be done, and a job that succeeds waits for its reader
+        if role in ("guardian", "proxy") and self.harmed and not self.is_above_ranks(pid):
+            return False  # it may be left from a first try, and still be calling its parent
         if role == "rank":
             return number == SIGKILL and "-disable-auto-cleanup" not in self.job.shape.options
         return role in MANAGERS and number in (SIGKILL, *REQUESTS)
 
     def strike(self, role: str, pid: int, number: int) -> bool:
-        dooms = self.dooms(role, number)
+        dooms = self.dooms(role, pid, number)
         if not self.job.family.send(pid, number):
             return False
         self.record(f"signal {number} ({signal.strsignal(number)}) to {role} {pid}")
