@@ -157,11 +157,12 @@ class Saboteur:
 
     def await_start(self) -> None:
         """Unless the job is harmed: then some ranks may never start, while others wait."""
-        job = self.job
-        started = job.wait(1 if self.harmed else PATIENCE,
-                           lambda: job.has_returned() or job.all_started())
-        if not started and not self.harmed:
+        def is_over() -> bool:
+            return self.job.has_returned() or self.job.all_started()
+
+        if not self.job.wait(PATIENCE, lambda: self.harmed or is_over()):
             raise Broken("the ranks did not start")
+        self.job.wait(1, is_over)
 
     def release(self) -> None:
         if not self.doomed and not self.job.hold.closed:
