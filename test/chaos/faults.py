@@ -75,16 +75,19 @@ class Saboteur:
     def record(self, text: str) -> None:
         self.log.append(f"at {time.monotonic() - self.start:.4f} s: {text}")
 
-    def is_above_ranks(self, pid: int) -> bool:
-        return not {rank.pid for rank in self.candidates("rank")}.isdisjoint(descendants(pid))
+    def may_be_replaced(self, pid: int) -> bool:
+        """A proxy whose launch has failed goes on calling its parent for a moment."""
+        is_root = not self.job.family.is_local and pid in descendants(self.job.mpiexec.pid)
+        ranks = {rank.pid for rank in self.candidates("rank")}
+        return self.harmed and not is_root and ranks.isdisjoint(descendants(pid))
 
     def dooms(self, role: str, pid: int, number: int) -> bool:
         if role != "mpiexec" and not self.job.all_started():
             return False  # a proxy that is lost during the launch may be started again
         if role != "mpiexec" and self.job.hold.closed:
             return False  # its work may be done, and a job that succeeds waits for its reader
-        if role in ("guardian", "proxy") and self.harmed and not self.is_above_ranks(pid):
-            return False  # it may be left from a first try, and still be calling its parent
+        if role in ("guardian", "proxy") and self.may_be_replaced(pid):
+            return False
         if role == "rank":
             return number == SIGKILL and "-disable-auto-cleanup" not in self.job.shape.options
         return role in MANAGERS and number in (SIGKILL, *REQUESTS)
