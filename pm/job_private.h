@@ -40,6 +40,7 @@ struct job {
 
     enum ending ending;
     struct cause cause;
+    bool abort_may_be_echo; /* if the cause is an abort */
     struct exit_status all; /* for Hydra's numbers */
     bool interrupted_here, leftovers_told;
     uint64_t pmi_requests;
@@ -58,8 +59,7 @@ void verdict_on_exit(struct job *job, struct job_world *world, uint32_t rank, en
                      enum exit_hint hint);
 void verdict_on_init(struct job *job, struct job_world *world);
 void verdict_on_barrier(struct job *job, const struct group *group);
-void verdict_on_abort(struct job *job, struct job_world *world, uint32_t rank, int32_t code,
-                      const char *message);
+void verdict_on_abort(struct job *job, struct job_world *world, uint32_t rank, struct abort abort);
 void verdict_on_loss(struct job *job, const char *text);
 void verdict_on_rank_fault(struct job *job, struct job_world *world, uint32_t rank,
                            const char *text);

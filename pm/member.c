@@ -158,13 +158,13 @@ void member_finalize(struct member *member)
     member->phase = PHASE_FINALIZED;
 }
 
-void member_abort(struct member *member, int32_t code, const char *message, reply_fn *heard,
-                  void *arg)
+void member_abort(struct member *member, struct abort abort, reply_fn *heard, void *arg)
 {
     member->aborted = true;
     struct frame *frame = report_about(member, MSG_ABORTED);
-    put_u32(&frame->body, (uint32_t)code);
-    put_text(&frame->body, message);
+    put_u32(&frame->body, (uint32_t)abort.code);
+    put_text(&frame->body, abort.message);
+    put_u8(&frame->body, abort.may_be_echo);
     put_u32(&frame->body, heard ? await_reply(member, heard, arg) : 0);
     node_send_up(member->world->node, frame);
 }

@@ -7,6 +7,7 @@
 
 #include "lib/table.h"
 #include "pm/group.h"
+#include "pm/protocol.h"
 #include "pm/request.h"
 #include "pm/world.h"
 
@@ -49,9 +50,8 @@ struct member *local_world_member(struct local_world *world, uint32_t rank); /* 
 void member_init(struct member *member); /* may come again, also after finalize */
 void member_finalize(struct member *member);
 /* Keep the rank until `heard` runs, if its protocol allows: its peers give up when they miss it,
- * and their news could reach mpiexec first. `message` and `heard` may be NULL. */
-void member_abort(struct member *member, int32_t code, const char *message, reply_fn *heard,
-                  void *arg);
+ * and their news could reach mpiexec first. `heard` may be NULL. */
+void member_abort(struct member *member, struct abort abort, reply_fn *heard, void *arg);
 /* Ends the job. The text goes on from "rank 3 (...) ", as in "sent a PMI line of over 1 MiB". */
 void member_fault(struct member *member, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -33,7 +33,7 @@ enum message {
     MSG_START_FAILED,   /* u32 world, u32 rank, u32 pid, u32 exit status, text */
     MSG_INITIALISED,    /* u32 world: the first of its ranks has */
     MSG_EXITED,         /* u32 world, u32 rank, u32 pid, exit status, u32 phase, u32 exit hint */
-    MSG_ABORTED,        /* u32 world, u32 rank, u32 pid, u32 code, optional text, u32 serial */
+    MSG_ABORTED,        /* u32 world, u32 rank, u32 pid, struct abort, u32 serial */
     MSG_RANK_FAULT,     /* u32 world, u32 rank, u32 pid, text */
     MSG_FAULT,          /* u32 exit status, text */
     MSG_LOST,           /* text: a proxy or a guardian has died, or fallen silent */
@@ -57,6 +57,12 @@ enum message {
     /* Either way, for a service of the proxy: see proxy/service.h. */
     MSG_INSPECT,
     MSG_PMIX,
+};
+
+struct abort {
+    int32_t code;
+    const char *message; /* may be NULL */
+    bool may_be_echo;    /* it looks like the library's own answer to a lost peer */
 };
 
 /* What a rank's proxy knows of its exit, beyond the status. */

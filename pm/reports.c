@@ -105,12 +105,13 @@ static void on_aborted(struct job *job, struct reader *body)
 {
     uint32_t rank;
     struct job_world *world = get_subject(job, body, &rank);
-    int32_t code = (int32_t)get_u32(body);
-    const char *message = get_optional_text(body);
+    struct abort abort = {.code = (int32_t)get_u32(body)};
+    abort.message = get_optional_text(body);
+    abort.may_be_echo = get_u8(body);
     uint32_t serial = get_u32(body); /* 0 if the rank does not wait */
     if (!reader_done(body) || !world)
         return;
-    verdict_on_abort(job, world, rank, code, message);
+    verdict_on_abort(job, world, rank, abort);
     uint32_t node = layout_node_of(&world->spec.layout, rank);
     if (serial != 0)
         job_reply(job, (struct ticket){node, serial, world->spec.id, rank}, true, "");

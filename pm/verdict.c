@@ -104,12 +104,12 @@ static void check_attendance(struct job *job, const struct job_world *world)
                                " before MPI_Init, where other ranks wait for it"));
 }
 
-/* Whether the rank died unasked, in a way that its peers answer with an abort. PIPE is an answer
- * itself, and nobody answers with the code 0. */
+/* Whether the rank died unasked, and the abort may have been the answer. PIPE is an answer itself.
+ * A program's own abort stands: its other ranks often exit in the same breath. */
 static bool provoked_abort(const struct job *job, struct exit_status status, enum phase phase,
                            enum exit_hint hint)
 {
-    return job->cause.kind == CAUSE_ABORT && job->cause.status.code != 0 && hint < EXIT_FORESEEN &&
+    return job->cause.kind == CAUSE_ABORT && job->abort_may_be_echo && hint < EXIT_FORESEEN &&
            !job->plan->settings.ending.survive_deaths &&
            (status.signal ? status.signal != SIGNAL_PIPE : phase == PHASE_RUNNING);
 }
@@ -178,19 +178,20 @@ void verdict_on_barrier(struct job *job, const struct group *group)
     }
 }
 
-void verdict_on_abort(struct job *job, struct job_world *world, uint32_t rank, int32_t code,
-                      const char *message)
+void verdict_on_abort(struct job *job, struct job_world *world, uint32_t rank, struct abort abort)
 {
     if (is_moot(job, world))
         return;
+    const char *message = abort.message;
     struct buf deed = {0};
-    buf_printf(&deed, "called MPI_Abort with code %d", code);
+    buf_printf(&deed, "called MPI_Abort with code %d", abort.code);
     size_t length = message ? strcspn(message, "\n") : 0;
     if (length > 0)
         buf_printf(&deed, ": %.*s", length < ABORT_MESSAGE_MAX ? (int)length : ABORT_MESSAGE_MAX,
                    message);
     struct cause cause = rank_cause(job, world, rank, CAUSE_ABORT, deed.data);
-    cause.status = (struct exit_status){.code = (uint32_t)code};
+    cause.status = (struct exit_status){.code = (uint32_t)abort.code};
+    job->abort_may_be_echo = abort.may_be_echo;
     buf_free(&deed);
     end_by(job, cause);
 }

@@ -61,6 +61,24 @@ ROUNDS=$((${IOLAUS_SOAK:-0} ? 500 : 10))
     launch 255 pmi-client "$INIT" '!cmd=abort exitcode=-1' -- rank wait
 }
 
+@test "an abort keeps its code when another rank exits before mpiexec has answered" {
+    local number pid
+    # shellcheck disable=SC2016 # for the rank's shell
+    start_job mpiexec sh -c 'rank ready await=go.0 && exec pmi-client "$@"' - "$INIT" \
+        '!cmd=abort exitcode=7' : pmi-client "$INIT" -- rank ready await=go.1 exit=1
+    wait_for ranks_ready 2
+    signal STOP "$JOB"
+    for number in 0 1; do
+        pid=$(rank_pid "$number")
+        touch "go.$number"
+        wait_for test ! -e "/proc/$pid"
+    done
+    signal CONT "$JOB"
+    finish_job
+    same "$status" 7
+    one_message "rank 0" "MPI_Abort with code 7"
+}
+
 @test "an exit between init and finalize ends the job, and is a failure even with status 0" {
     launch 1 -n 3 pmi-client "$INIT" -- rank 2:exit=0 wait
     one_message "rank 2" MPI_Finalize

@@ -61,7 +61,8 @@ void session_abort(struct pmi_session *session, const char *code, const char *te
     if (!code || !parse_i32(code, &number))
         number = 1;
     session->state = SESSION_ABORTED;
-    member_abort(session->member, number, text && *text ? text : NULL, NULL, NULL);
+    struct abort abort = {.code = number, .message = text && *text ? text : NULL};
+    member_abort(session->member, abort, NULL, NULL);
 }
 
 bool session_is_own_world(const struct pmi_session *session, const char *name)

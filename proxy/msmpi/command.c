@@ -55,10 +55,11 @@ static bool text_at(struct bytes *in, size_t at, char *text, size_t size)
 }
 
 /* The library gives its own fatal errors the code 0, which would pass for success. */
-static int32_t decode_code(struct bytes *in, size_t at)
+static void decode_code(struct bytes *in, size_t at, struct msmpi_command *command)
 {
     int32_t code = (int32_t)u32_at(in, at);
-    return code == 0 && u32_at(in, at + AFTER_CODE_IS_FATAL) ? 1 : code;
+    command->is_fatal = u32_at(in, at + AFTER_CODE_IS_FATAL) != 0;
+    command->code = code == 0 && command->is_fatal ? 1 : code;
 }
 
 static void decode_message(struct bytes *in, char *message)
@@ -80,7 +81,7 @@ static bool decode_arguments(struct bytes *in, bool unpadded, struct msmpi_comma
     switch (command->type) {
     case MSMPI_ABORT:
         command->rank = u16_at(in, AT_ARGUMENTS);
-        command->code = decode_code(in, unpadded ? AT_UNPADDED_CODE : AT_CODE);
+        decode_code(in, unpadded ? AT_UNPADDED_CODE : AT_CODE, command);
         decode_message(in, command->message);
         return true;
     case MSMPI_GET_ADDRESS:

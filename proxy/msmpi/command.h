@@ -32,6 +32,7 @@ struct msmpi_command {
     struct msmpi_guid store; /* its PMI_KVS, or for a published name its PMI_DOMAIN */
     uint16_t rank;           /* whose address, or who aborts */
     int32_t code;
+    bool is_fatal; /* the library aborts over an error, and not the program */
     char key[MSMPI_KEY_SIZE], value[MSMPI_VALUE_SIZE];
     char message[MSMPI_MESSAGE_MAX]; /* of an abort, in UTF-8; cut short if need be */
 };

@@ -176,8 +176,10 @@ static void on_call(void *arg, struct rpc_call *call, const struct msmpi_command
         rpc_answer(call, ERROR_BUSY, NULL);
     } else if (command->type == MSMPI_ABORT) {
         caller->abort = call;
-        member_abort(caller->member, command->code, command->message[0] ? command->message : NULL,
-                     abort_heard, caller);
+        struct abort abort = {.code = command->code,
+                              .message = command->message[0] ? command->message : NULL,
+                              .may_be_echo = command->is_fatal};
+        member_abort(caller->member, abort, abort_heard, caller);
     } else {
         caller->call = call;
         handlers[command->type](caller, command);

@@ -7,6 +7,9 @@
 #include <string.h>
 #include <sys/queue.h>
 
+/* Open MPI 5 aborts with this when it loses a peer. Nothing else tells that from MPI_Abort. */
+enum { OPEN_MPI_ERR_UNKNOWN = 14 };
+
 struct call {
     LIST_ENTRY(call) siblings;
     struct calls *owner;
@@ -92,11 +95,12 @@ static void replied(void *arg, bool ok, const char *text)
 static void abort_job(struct call *call, struct reader *in)
 {
     struct member *member = get_member(call, in);
-    int32_t code = (int32_t)get_u32(in);
-    const char *message = get_optional_text(in);
+    struct abort abort = {.code = (int32_t)get_u32(in)};
+    abort.message = get_optional_text(in);
+    abort.may_be_echo = abort.code == OPEN_MPI_ERR_UNKNOWN;
     if (member && reader_done(in)) {
         call->world = member->world->spec.id;
-        member_abort(member, code, message, replied, call);
+        member_abort(member, abort, replied, call);
     } else {
         acknowledge(call, false);
     }

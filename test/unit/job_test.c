@@ -141,7 +141,7 @@ static void an_abort_carries_its_code_but_never_as_success(void **state)
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
         struct sim *sim = started(2, 2, 2);
         sim->plan.hydra_status = i % 2;
-        member_abort(sim_member(sim, 0, 3), cases[i / 2].code, NULL, NULL, NULL);
+        member_abort(sim_member(sim, 0, 3), (struct abort){.code = cases[i / 2].code}, NULL, NULL);
         assert_ending(sim, i % 2 ? cases[i / 2].hydra_status : cases[i / 2].status, NULL);
     }
 }
@@ -164,7 +164,7 @@ static void only_a_failure_or_a_second_ctrl_c_hurries_a_request(void **state)
 static void a_kill_from_outside_outranks_the_abort_that_it_provoked(void **state)
 {
     struct sim *sim = started(2, 2, 1);
-    member_abort(sim_member(sim, 0, 0), 7, NULL, NULL, NULL);
+    member_abort(sim_member(sim, 0, 0), (struct abort){.code = 7}, NULL, NULL);
     member_exited(sim_member(sim, 0, 1), (struct exit_status){.signal = SIGNAL_KILL}, EXIT_PLAIN);
     assert_ending(sim, 137, "rank 1 (./app, pid 1001 on n1) was killed by SIGKILL (signal 9)");
 
@@ -179,22 +179,22 @@ static void keep_reply(void *arg, bool ok, const char *text)
     buf_printf(arg, "%s: %s", ok ? "ok" : "error", text);
 }
 
-static void a_death_outranks_an_abort_unless_it_was_foreseen(void **state)
+static void a_death_outranks_an_echo_unless_it_was_foreseen(void **state)
 {
     static const struct {
-        int32_t abort_code;
         struct exit_status death;
-        bool after_own_abort, after_the_end, survive_deaths;
+        bool by_the_program, after_own_abort, after_the_end, survive_deaths;
         uint32_t status;
     } cases[] = {
-        {14, {.code = 3}, .status = 3},
-        {14, {.code = 0}, .status = 1},
-        {14, {.signal = SIGNAL_ABRT}, .status = 134},
-        {14, {.signal = SIGNAL_PIPE}, .status = 14},
-        {14, {.code = 3}, .after_own_abort = true, .status = 14},
-        {14, {.signal = SIGNAL_TERM}, .after_the_end = true, .status = 14},
-        {14, {.code = 3}, .survive_deaths = true, .status = 14},
-        {0, {.code = 3}, .status = 0},
+        {{.code = 3}, .status = 3},
+        {{.code = 0}, .status = 1},
+        {{.signal = SIGNAL_ABRT}, .status = 134},
+        {{.signal = SIGNAL_PIPE}, .status = 14},
+        {{.code = 3}, .after_own_abort = true, .status = 14},
+        {{.signal = SIGNAL_TERM}, .after_the_end = true, .status = 14},
+        {{.code = 3}, .survive_deaths = true, .status = 14},
+        {{.code = 3}, .by_the_program = true, .status = 14},
+        {{.signal = SIGNAL_ABRT}, .by_the_program = true, .status = 14},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct sim *sim = started(2, 2, 1);
@@ -203,9 +203,10 @@ static void a_death_outranks_an_abort_unless_it_was_foreseen(void **state)
         member_init(peer);
         member_init(victim);
         sim_run(sim);
-        member_abort(peer, cases[i].abort_code, NULL, NULL, NULL);
+        struct abort abort = {.code = 14, .may_be_echo = !cases[i].by_the_program};
+        member_abort(peer, abort, NULL, NULL);
         if (cases[i].after_own_abort)
-            member_abort(victim, 3, NULL, NULL, NULL);
+            member_abort(victim, (struct abort){.code = 3}, NULL, NULL);
         if (cases[i].after_the_end)
             sim_run(sim);
         member_exited(victim, cases[i].death, EXIT_PLAIN);
@@ -223,8 +224,8 @@ static void note_cause(void *arg, bool ok, const char *text)
 static void each_abort_is_answered_once_mpiexec_has_heard(void **state)
 {
     struct sim *sim = started(7, 7, 1), *first = sim, *second = sim;
-    member_abort(sim_member(sim, 0, 6), 7, NULL, note_cause, &first);
-    member_abort(sim_member(sim, 0, 6), 8, NULL, note_cause, &second);
+    member_abort(sim_member(sim, 0, 6), (struct abort){.code = 7}, note_cause, &first);
+    member_abort(sim_member(sim, 0, 6), (struct abort){.code = 8}, note_cause, &second);
     assert_ending(sim, 7, NULL);
     assert_null(first);
     assert_null(second);
@@ -282,7 +283,7 @@ int main(void)
         cmocka_unit_test(an_abort_carries_its_code_but_never_as_success),
         cmocka_unit_test(only_a_failure_or_a_second_ctrl_c_hurries_a_request),
         cmocka_unit_test(a_kill_from_outside_outranks_the_abort_that_it_provoked),
-        cmocka_unit_test(a_death_outranks_an_abort_unless_it_was_foreseen),
+        cmocka_unit_test(a_death_outranks_an_echo_unless_it_was_foreseen),
         cmocka_unit_test(each_abort_is_answered_once_mpiexec_has_heard),
         cmocka_unit_test(a_spawn_onto_a_dead_node_fails_alone),
         cmocka_unit_test(patterns_expand_and_are_checked),

@@ -86,6 +86,7 @@ static void a_fatal_error_is_no_success(void **state)
         struct msmpi_command command;
         assert_true(msmpi_decode(&request, sizeof request, unpadded, &command));
         assert_int_equal(command.code, is_fatal);
+        assert_int_equal(command.is_fatal, is_fatal);
     }
 }
 
