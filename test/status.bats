@@ -4,6 +4,7 @@ load helpers
 
 INIT='cmd=init pmi_version=1 pmi_subversion=1'
 ROUNDS=$((${IOLAUS_SOAK:-0} ? 500 : 10))
+TEST_DEADLINE=$((${IOLAUS_SOAK:-0} ? 900 : TEST_DEADLINE))
 
 @test "a death is told in one line, with rank, host, pid, program and signal" {
     local pid
