@@ -84,8 +84,8 @@ install_server() {
     install_without_server
     install_server "LD_LIBRARY_PATH='$PEERS/ompi5/lib' exec '$BUILD/bin/iolaus-pmix' \"\$@\""
     [[ $(iolaus-pmix --version) == *'PMIx 5.'* ]] || lacking 'libpmix 5 beside Open MPI 5'
-    launch 0 -n 2 sessions
-    same "$(sorted | uniq)" $'session 0 has 2\nsession 1 has 2'
+    launch 0 -n 2 sessions 1 # a second can hang ranks of one node: see the limits in doc/pmix.md
+    same "$output" $'session 0 has 2\nsession 0 has 2'
     launch 0 "${TWO_NODES[@]}" -n 2 sessions
     same "$(sorted | uniq)" $'session 0 has 2\nsession 1 has 2'
 }

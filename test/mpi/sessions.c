@@ -1,10 +1,13 @@
-/* Opens and closes two MPI sessions in turn, with no MPI_Init. Prints the world's size in each. */
+/* sessions [COUNT]: opens and closes that many MPI sessions in turn, by default two, with no
+ * MPI_Init. Prints the world's size in each. */
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-int main(void)
+int main(int argc, char **argv)
 {
-    for (int round = 0; round < 2; round++) {
+    long count = argc > 1 ? strtol(argv[1], NULL, 10) : 2;
+    for (int round = 0; round < count; round++) {
         MPI_Session session;
         MPI_Group group;
         MPI_Comm world;
