@@ -78,8 +78,9 @@ class Saboteur:
     def may_be_replaced(self, pid: int) -> bool:
         """A proxy whose launch has failed goes on calling its parent for a moment."""
         is_root = not self.job.family.is_local and pid in descendants(self.job.mpiexec.pid)
-        ranks = {rank.pid for rank in self.candidates("rank")}
-        return self.harmed and not is_root and ranks.isdisjoint(descendants(pid))
+        if is_root or not self.harmed:
+            return False
+        return {rank.pid for rank in self.candidates("rank")}.isdisjoint(descendants(pid))
 
     def dooms(self, role: str, pid: int, number: int) -> bool:
         if role != "mpiexec" and not self.job.all_started():
