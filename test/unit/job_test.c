@@ -182,19 +182,21 @@ static void keep_reply(void *arg, bool ok, const char *text)
 static void a_death_outranks_an_echo_unless_it_was_foreseen(void **state)
 {
     static const struct {
+        int32_t abort_code;
         struct exit_status death;
         bool by_the_program, after_own_abort, after_the_end, survive_deaths;
         uint32_t status;
     } cases[] = {
-        {{.code = 3}, .status = 3},
-        {{.code = 0}, .status = 1},
-        {{.signal = SIGNAL_ABRT}, .status = 134},
-        {{.signal = SIGNAL_PIPE}, .status = 14},
-        {{.code = 3}, .after_own_abort = true, .status = 14},
-        {{.signal = SIGNAL_TERM}, .after_the_end = true, .status = 14},
-        {{.code = 3}, .survive_deaths = true, .status = 14},
-        {{.code = 3}, .by_the_program = true, .status = 14},
-        {{.signal = SIGNAL_ABRT}, .by_the_program = true, .status = 14},
+        {14, {.code = 3}, .status = 3},
+        {14, {.code = 0}, .status = 1},
+        {14, {.signal = SIGNAL_ABRT}, .status = 134},
+        {14, {.signal = SIGNAL_PIPE}, .status = 14},
+        {14, {.code = 3}, .after_own_abort = true, .status = 14},
+        {14, {.signal = SIGNAL_TERM}, .after_the_end = true, .status = 14},
+        {14, {.code = 3}, .survive_deaths = true, .status = 14},
+        {14, {.code = 3}, .by_the_program = true, .status = 14},
+        {14, {.signal = SIGNAL_ABRT}, .by_the_program = true, .status = 14},
+        {0, {.code = 3}, .by_the_program = true, .status = 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct sim *sim = started(2, 2, 1);
@@ -203,7 +205,7 @@ static void a_death_outranks_an_echo_unless_it_was_foreseen(void **state)
         member_init(peer);
         member_init(victim);
         sim_run(sim);
-        struct abort abort = {.code = 14, .may_be_echo = !cases[i].by_the_program};
+        struct abort abort = {cases[i].abort_code, .may_be_echo = !cases[i].by_the_program};
         member_abort(peer, abort, NULL, NULL);
         if (cases[i].after_own_abort)
             member_abort(victim, (struct abort){.code = 3}, NULL, NULL);
